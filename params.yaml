@@ -1,0 +1,123 @@
+# Every setting, with its default, is in docs/settings.md. The last line picks the profile.
+
+# These two cannot change a result, so editing them reruns nothing.
+machine:
+  device: auto # a CUDA GPU where there is one
+  workers: null # every core
+  live_tracking: true
+web:
+  mirrors: []
+  connections: 8
+
+profiles:
+  # Rendered rooms in NYU's formats, and a narrow PTSN. Needs no network.
+  demo: &demo
+    name: demo
+    source:
+      rooms: {train: 60, test: 12, frames: 8, labelled: 3, seed: 0}
+    depth: {min: 0.001, max: 10}
+    split: {validation: 0.1, seed: 0}
+    sample: {frames: 400, seed: 0}
+    augment: {samples: 1000, flip: true, colour: 0.2, seed: 0}
+    pyramid: {fill: rim}
+    weights: {}
+    models:
+      mean: {method: mean, starts_from: nothing}
+      ptsn:
+        method: ptsn
+        starts_from: nothing
+        width: 4
+        dropout: 0.0
+        epochs: 3
+        batch_size: 8
+        optimiser: adamw
+        learning_rate: 0.005
+        slow_rate: 1.0
+        warm_up: 0.05
+        seed: 0
+    evaluate: {mirror: false, examples: 5}
+    report: {note: ""}
+
+  # The paper's recipe: 47,000 raw frames, 120,000 samples. Needs a GPU.
+  paper: &paper
+    name: paper
+    source:
+      raw: https://horatio.cs.nyu.edu/mit/silberman/nyu_depth_v2/nyu_depth_v2_raw.zip
+      labelled: https://horatio.cs.nyu.edu/mit/silberman/nyu_depth_v2/nyu_depth_v2_labeled.mat
+      splits: https://horatio.cs.nyu.edu/mit/silberman/indoor_seg_sup/splits.mat
+    depth: {min: 0.001, max: 10}
+    split: {validation: 0.04, seed: 0}
+    sample: {frames: 47000, seed: 0}
+    augment: {samples: 120000, flip: true, colour: 0.2, seed: 0}
+    pyramid: {fill: rim}
+    weights:
+      resnet50: &resnet50
+        hub: timm/resnet50.tv_in1k
+        sha256: 5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888
+    models:
+      mean: {method: mean, starts_from: nothing}
+      ptsn:
+        method: ptsn
+        starts_from: resnet50
+        upconv: asymmetric
+        epochs: 30
+        batch_size: 16
+        optimiser: sgd
+        learning_rate: 0.01
+        momentum: 0.9
+        weight_decay: 0.0001
+        seed: 0
+    evaluate: {mirror: false, examples: 5}
+    report: {note: ""}
+
+  # NYU's 795 labelled training frames: a 2.8 GB download, and an hour on two CPU cores.
+  labelled: &labelled
+    name: labelled
+    source:
+      labelled: https://horatio.cs.nyu.edu/mit/silberman/nyu_depth_v2/nyu_depth_v2_labeled.mat
+      splits: https://horatio.cs.nyu.edu/mit/silberman/indoor_seg_sup/splits.mat
+    depth: {min: 0.001, max: 10}
+    split: {validation: 0.08, seed: 0}
+    sample: {frames: null, seed: 0} # all
+    augment: {samples: 4400, flip: true, colour: 0.2, seed: 0}
+    pyramid: {fill: rim}
+    weights:
+      resnet50: *resnet50
+    models:
+      mean: {method: mean, starts_from: nothing}
+      ptsn: &ptsn_on_few_frames
+        method: ptsn
+        starts_from: resnet50
+        dropout: 0.1
+        epochs: 1
+        batch_size: 8
+        optimiser: adamw
+        learning_rate: 0.001
+        resnet_rate: 0.1
+        weight_decay: 0.01
+        warm_up: 0.05
+        data_term: l1
+        scale_invariant_weight: 3.0
+        seed: 0
+    evaluate: {mirror: false, examples: 5}
+    report: {note: ""}
+
+  # Your own RGB-D frames, sized for about a thousand. See docs/data.md.
+  custom: &custom
+    name: custom
+    source:
+      manifest: data/manifest.csv
+    depth: {min: 0.001, max: 10}
+    split: {validation: 0.08, test: 0.2, seed: 0}
+    sample: {frames: null, seed: 0} # all
+    augment: {samples: 4400, flip: true, colour: 0.2, seed: 0}
+    pyramid: {fill: rim}
+    weights:
+      resnet50: *resnet50
+    models:
+      mean: {method: mean, starts_from: nothing}
+      ptsn: *ptsn_on_few_frames
+    evaluate: {mirror: false, examples: 5}
+    report: {note: ""}
+
+profile: *demo

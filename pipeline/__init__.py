@@ -1,0 +1,1 @@
+"""Single-image indoor depth: data, models, training and scoring."""

@@ -1,0 +1,1 @@
+"""From a catalogue of frames to batches."""

@@ -1,0 +1,1 @@
+"""Depth estimators, one package a method."""

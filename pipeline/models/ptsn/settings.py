@@ -1,0 +1,24 @@
+from dataclasses import dataclass
+from typing import Literal
+
+from pipeline.models.registry import NOTHING
+from pipeline.settings import Count, Positive, Share
+from pipeline.training.settings import TrainingSettings
+
+PAPER_WIDTH = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(TrainingSettings):
+    width: Count = PAPER_WIDTH  # channels of each stream's first layer; all others follow
+    upconv: Literal["asymmetric", "symmetric"] = "asymmetric"
+    dropout: Share = 0.5
+    # Multiples of `learning_rate`.
+    slow_rate: Positive = 0.1  # stream 1, and the first and last convolutions of stream 3
+    resnet_rate: Positive = 1.0  # stream 2
+
+    def __post_init__(self) -> None:
+        if self.starts_from != NOTHING and self.width != PAPER_WIDTH:
+            raise ValueError(
+                f"width must be {PAPER_WIDTH} to start from {self.starts_from}, not {self.width}"
+            )

@@ -1,0 +1,57 @@
+"""What the PTSN paper reports, and how a run differs from its recipe."""
+
+from pipeline.runs.records import Record, flatten
+
+COLUMNS = ("d1", "d2", "d3", "abs_rel", "log10", "rmse", "rmse_log")
+
+# Table 2 of Chen, Tang and Kan (2019), on the 654 official test frames.
+TABLE_2 = {
+    "Karsch et al.": (None, None, None, 0.35, 0.131, 1.2, None),
+    "Liu et al. (its reference 20)": (None, None, None, 0.335, 0.127, 1.06, None),
+    "Li et al.": (0.621, 0.886, 0.968, 0.232, 0.094, 0.821, None),
+    "Liu et al. (its reference 27)": (0.650, 0.906, 0.976, 0.213, 0.087, 0.759, None),
+    "Eigen et al.": (0.611, 0.887, 0.971, 0.215, None, 0.907, 0.285),
+    "Eigen and Fergus": (0.769, 0.950, 0.988, 0.158, None, 0.641, 0.214),
+    "Chakrabarti et al.": (0.806, 0.958, 0.987, 0.149, None, 0.620, None),
+    "Laina et al.": (0.811, 0.953, 0.988, 0.127, 0.055, 0.573, 0.195),
+    "PTSN": (0.818, 0.958, 0.988, 0.123, 0.053, 0.569, 0.189),
+}
+
+_RECIPE = {
+    "starts_from": "resnet50",
+    "width": 64,
+    "upconv": "asymmetric",
+    "dropout": 0.5,
+    "optimiser": "sgd",
+    "batch_size": 16,
+    "learning_rate": 0.01,
+    "slow_rate": 0.1,
+    "resnet_rate": 1.0,
+    "momentum": 0.9,
+    "weight_decay": 1e-4,
+    "data_term": "berhu",
+    "gradient_weight": 1.0,
+    "diagonal_gradients": False,
+    "scale_invariant_weight": 0.0,
+    "data.scenes": 249,
+    "data.frames": 47_000,
+    "data.samples": 120_000,
+    "data.augment.flip": True,
+    "data.augment.colour": 0.2,
+    "data.pyramid.fill": "none",
+    "evaluate.mirror": False,
+    "depth.max": 10.0,
+    "bf16": False,
+}
+
+
+def departures(training: Record, scoring: Record) -> list[tuple[str, object, object]]:
+    """Setting, this run's value and the paper's, wherever a PTSN run differs."""
+    if training["settings"]["method"] != "ptsn":
+        return []
+    ours = training["settings"] | flatten(training["data"], "data.") | flatten(scoring["settings"])
+    ours["bf16"] = training["bf16"]
+    differing = [
+        (key, ours[key], value) for key, value in _RECIPE.items() if ours.get(key, value) != value
+    ]
+    return [*differing, ("epochs", ours["epochs"], "not given")]

@@ -1,0 +1,1 @@
+"""Run records: written by stages, kept in a journal, and published to MLflow."""

@@ -1,0 +1,103 @@
+"""What a training or a scoring did, as a JSON file. MLflow's runs are made from these."""
+
+import os
+import socket
+import subprocess
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pipeline.errors import PipelineError
+from pipeline.files import fingerprint, read_json, write_json
+
+FORMAT = 1
+NAME = "record.json"
+EXAMPLES = "examples.jpg"  # beside a scoring's record
+
+Record = dict[str, Any]
+
+_SAVE_EVERY_S = 10
+
+
+class TrainingLog:
+    """A training's record, saved as it grows so that it can be watched."""
+
+    def __init__(self, path: Path, facts: Record) -> None:
+        self.path = path
+        self.record: Record = {
+            "format": FORMAT,
+            "id": uuid.uuid4().hex,
+            "status": "running",
+            "weights": None,  # their SHA-256, once finished
+            "started": time.time(),
+            "process": {"host": socket.gethostname(), "pid": os.getpid()},
+            "git": _git_state(),
+            **facts,
+            "points": [],
+        }
+        self.save()
+
+    def add(self, curve: str, seen: int, values: dict[str, float]) -> None:
+        point = {"curve": curve, "samples": seen, "time": time.time(), "values": values}
+        self.record["points"].append(point)
+        if point["time"] > self.record["ended"] + _SAVE_EVERY_S:
+            self.save()
+
+    def save(self, **facts: Any) -> None:
+        self.record |= facts | {"ended": time.time()}
+        write_json(self.path, self.record)
+
+
+@contextmanager
+def training_log(folder: Path, **facts: Any) -> Iterator[TrainingLog]:
+    log = TrainingLog(folder / NAME, facts)
+    try:
+        yield log
+    except BaseException as error:
+        log.save(status="killed" if isinstance(error, KeyboardInterrupt) else "failed")
+        raise
+    log.save(status="finished")
+
+
+def write_scoring(folder: Path, **facts: Any) -> None:
+    """Its id depends on the facts alone, so scoring the same way twice counts once."""
+    header = {"format": FORMAT, "id": fingerprint(facts), "time": time.time(), "git": _git_state()}
+    write_json(folder / NAME, header | facts)
+
+
+def read_record(path: Path) -> Record:
+    try:
+        record = read_json(path)
+    except ValueError:
+        raise PipelineError(f"the run record {path} is damaged; delete it") from None
+    if record["format"] > FORMAT:
+        raise PipelineError(f"{path} has format {record['format']}; upgrade ptsn-depth to read it")
+    return record
+
+
+def curve(record: Record, name: str) -> list[dict[str, float]]:
+    points = (point for point in record["points"] if point["curve"] == name)
+    return [{"samples": point["samples"], **point["values"]} for point in points]
+
+
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        nested = isinstance(value, dict)
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat
+
+
+def _git_state() -> dict[str, Any] | None:
+    def git(*arguments: str) -> str:
+        command = ["git", "--no-optional-locks", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+    try:
+        changes = git("status", "--porcelain", "--", "pipeline", "workflow_scripts", "dvc.yaml")
+        return {"commit": git("rev-parse", "HEAD"), "code_edited": bool(changes)}
+    except (OSError, subprocess.CalledProcessError):
+        return None

@@ -1,0 +1,1 @@
+"""Synthetic rooms, recorded as a Kinect would and written in NYU's formats."""

@@ -1,0 +1,70 @@
+"""A method that is a neural network over levels of the pyramid, and trains by the shared loop."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from pipeline.dataset.batches import TrainingData
+from pipeline.models.method import Method, Monitor
+from pipeline.training.loop import train
+from pipeline.training.settings import TrainingSettings
+
+_REDUCTIONS = {"rgb": 1, "half": 2, "quarter": 4}
+_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class DepthHead(nn.Conv2d):
+    """The last layer. Always fp32: at 8 m, bf16 would move in steps of 6 cm."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__(inputs, 1, 3, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, enabled=False):
+            return super().forward(x.float())[:, 0]
+
+
+class Network(Method):
+    levels: ClassVar[tuple[str, ...]]
+    settings: TrainingSettings
+    head: DepthHead
+    pixel_mean: Tensor
+    pixel_std: Tensor
+
+    def __init__(self, settings: TrainingSettings) -> None:
+        super().__init__(settings)
+        self.register_buffer("pixel_mean", 255 * torch.tensor(_IMAGENET_MEAN))
+        self.register_buffer("pixel_std", 255 * torch.tensor(_IMAGENET_STD))
+
+    @abstractmethod
+    def features(self, levels: list[Tensor]) -> Tensor:
+        """Normalised levels [N, 3, H, W] to the head's input."""
+
+    def rate_multiples(self) -> dict[nn.Module, float]:
+        """The parts that learn at a multiple of the learning rate."""
+        return {}
+
+    def forward(self, levels: list[Tensor]) -> Tensor:
+        """Levels [N, H, W, 3] from 0 to 255, to metres [N, 128, 160]."""
+        return self.head(self.features([self._normalise(level) for level in levels]))
+
+    def fit(self, data: TrainingData, device: torch.device, monitor: Monitor) -> None:
+        assert self.head.bias is not None
+        nn.init.constant_(self.head.bias, data.typical_depth)  # no steps wasted on reaching it
+        train(self, self.levels, self.rate_multiples(), self.settings, data, device, monitor)
+
+    def predict(self, images: Tensor) -> Tensor:
+        whole = images.permute(0, 3, 1, 2).float()
+        levels = [
+            F.avg_pool2d(whole, _REDUCTIONS[name]) if name != "rgb" else whole
+            for name in self.levels
+        ]
+        return self([level.permute(0, 2, 3, 1) for level in levels])
+
+    def _normalise(self, level: Tensor) -> Tensor:
+        # Whole rows at a time: a last axis of 3 would keep the CPU from vectorising.
+        mean, std = (value.repeat(level.shape[2], 1) for value in (self.pixel_mean, self.pixel_std))
+        return (level - mean).div_(std).permute(0, 3, 1, 2)

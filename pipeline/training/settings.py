@@ -1,0 +1,24 @@
+"""How a network is trained. The defaults are the PTSN paper's."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pipeline.models.registry import ModelSettings
+from pipeline.settings import Count, NonNegative, Positive, Share
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSettings(ModelSettings):
+    epochs: Count = 30
+    batch_size: Count = 16
+    optimiser: Literal["sgd", "adamw"] = "sgd"
+    learning_rate: Positive = 0.01
+    momentum: Share = 0.9  # AdamW's first beta
+    weight_decay: NonNegative = 1e-4
+    warm_up: Share = 0.02  # of all steps; a cosine decay follows
+    precision: Literal["mixed", "fp32"] = "mixed"  # bf16 on a GPU that has it, else fp32
+
+    data_term: Literal["berhu", "printed", "l1"] = "berhu"
+    gradient_weight: NonNegative = 1.0
+    diagonal_gradients: bool = False
+    scale_invariant_weight: NonNegative = 0.0

@@ -1,0 +1,63 @@
+"""Score one model on the validation and test frames, under both protocols."""
+
+from dataclasses import asdict
+
+from pipeline.dataset.frame import DepthRange
+from pipeline.dataset.store import Store
+from pipeline.evaluation.official import is_official_test_set
+from pipeline.evaluation.panels import draw_panels
+from pipeline.evaluation.scoring import score_store
+from pipeline.evaluation.settings import EvaluateSettings
+from pipeline.files import sha256_of, write_json
+from pipeline.models.device import choose_device, move_to
+from pipeline.models.saving import load_model
+from pipeline.progress import notice
+from pipeline.runs.records import EXAMPLES, write_scoring
+from pipeline.tables import write_table
+from workflow_scripts.stage import Stage, run
+
+
+def main(stage: Stage) -> None:
+    settings, depth = (
+        stage.settings("evaluate", EvaluateSettings),
+        stage.settings("depth", DepthRange),
+    )
+    weights, out = (
+        stage.data / f"models/{stage.model}.safetensors",
+        stage.data / "scores" / stage.model,
+    )
+    with stage.tracked():
+        device, (model, card) = choose_device(stage.machine.device), load_model(weights)
+        model = move_to(model, device)
+        stores = {split: Store(stage.stores / split) for split in ("validation", "test")}
+        scores = {
+            split: score_store(model, card.scenes, store, settings, depth, device)
+            for split, store in stores.items()
+            if len(store)
+        }
+        test, metrics = scores["test"], {split: each.metrics for split, each in scores.items()}
+        draw_panels(out / EXAMPLES, test.examples)
+        write_table(out / "frames.csv", test.frames)
+        stage.confirm_inputs()  # a record is for good, so it must not be a stale one
+        write_scoring(
+            out,
+            weights=sha256_of(weights),
+            settings={"evaluate": asdict(settings), "depth": asdict(depth)},
+            data={
+                "fingerprint": stores["test"].fingerprint,
+                "official": is_official_test_set(stores["test"].table.scene),
+            },
+            truth=test.truth,
+            metrics=metrics,
+        )
+        others = {split: each for split, each in metrics.items() if split != "test"}
+        write_json(
+            stage.data / f"metrics/{stage.model}.json",
+            test.metrics | others | {"truth": test.truth},
+        )
+    abs_rel, d1 = test.metrics["paper"]["abs_rel"], test.metrics["paper"]["d1"]
+    notice(f"{stage.model}, test frames, paper protocol: AbsRel {abs_rel:.3f}, δ1 {d1:.3f}")
+
+
+if __name__ == "__main__":
+    run(main)

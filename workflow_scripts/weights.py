@@ -1,0 +1,27 @@
+"""Get the profile's pretrained weights."""
+
+import dataclasses
+from pathlib import Path
+
+from pipeline.files import atomic
+from pipeline.models.registry import NOTHING
+from pipeline.settings import parse
+from pipeline.sources.pretrained import WeightsSettings, obtain_weights
+from workflow_scripts.stage import HOME, Stage, run
+
+
+def main(stage: Stage) -> None:
+    with atomic(stage.data / "weights") as folder:
+        folder.mkdir()
+        (folder / f"{NOTHING}.safetensors").touch()  # every training must depend on some file
+        for name, values in stage.values("weights").items():
+            settings = parse(WeightsSettings, values, f"profile.weights.{name}")
+            if settings.file:
+                path = HOME / Path(settings.file).expanduser()
+                settings = dataclasses.replace(settings, file=str(path))
+                stage.watch([path])
+            obtain_weights(folder / f"{name}.safetensors", settings)
+
+
+if __name__ == "__main__":
+    run(main)
