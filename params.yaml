@@ -79,7 +79,7 @@ profiles:
     depth: {min: 0.001, max: 10}
     split: {validation: 0.08, seed: 0}
     sample: {frames: null, seed: 0} # all
-    augment: {samples: 4400, flip: true, colour: 0.2, seed: 0}
+    augment: {samples: 3600, flip: true, colour: 0.2, seed: 0}
     pyramid: {fill: rim}
     weights:
       resnet50: *resnet50
@@ -110,7 +110,7 @@ profiles:
     depth: {min: 0.001, max: 10}
     split: {validation: 0.08, test: 0.2, seed: 0}
     sample: {frames: null, seed: 0} # all
-    augment: {samples: 4400, flip: true, colour: 0.2, seed: 0}
+    augment: {samples: 3600, flip: true, colour: 0.2, seed: 0}
     pyramid: {fill: rim}
     weights:
       resnet50: *resnet50

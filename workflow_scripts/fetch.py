@@ -26,7 +26,7 @@ def main(stage: Stage) -> None:
     # DVC follows these links, and so notices when one of the user's files changes.
     source_link, links = out / "source", out / "links"
     rendered = stage.stores / "rendered"
-    rendered.mkdir(parents=True, exist_ok=True)
+    write_json(rendered / "rooms.json", source.rooms and dataclasses.asdict(source.rooms))
 
     if source.manifest:
         manifest = Path(locate(source.manifest))
@@ -36,9 +36,9 @@ def main(stage: Stage) -> None:
         stage.watch(links.iterdir())
     else:
         if source.rooms:
-            rooms.write_rooms(rendered, source.rooms, stage.workers)
+            rooms.write_rooms(rendered / "nyu", source.rooms, stage.workers)
             names = {"raw": rooms.RAW, "labelled": rooms.LABELLED, "splits": rooms.SPLITS}
-            places = {key: str(rendered / name) for key, name in names.items()}
+            places = {key: str(rendered / "nyu" / name) for key, name in names.items()}
         else:
             given = dataclasses.asdict(source)
             places = {

@@ -3,6 +3,8 @@
 import dataclasses
 from pathlib import Path
 
+from safetensors.numpy import save_file
+
 from pipeline.files import atomic
 from pipeline.models.registry import NOTHING
 from pipeline.settings import parse
@@ -13,7 +15,7 @@ from workflow_scripts.stage import HOME, Stage, run
 def main(stage: Stage) -> None:
     with atomic(stage.data / "weights") as folder:
         folder.mkdir()
-        (folder / f"{NOTHING}.safetensors").touch()  # every training must depend on some file
+        save_file({}, folder / f"{NOTHING}.safetensors")  # every training depends on some file
         for name, values in stage.values("weights").items():
             settings = parse(WeightsSettings, values, f"profile.weights.{name}")
             if settings.file:

@@ -25,7 +25,7 @@ def describe_frame(frame: Frame) -> dict[str, Any]:
 
 def summarise(stored: pd.DataFrame, sampled: pd.DataFrame) -> dict[str, Any]:
     """`stored` has the columns of `describe_frame`. Each histogram has a bin width and counts."""
-    depths = sum(stored.depths, np.int64(0))
+    depths = np.stack(stored.depths).sum(axis=0)
     gaps = sampled.gap_ms[sampled.id.isin(stored.id)].dropna()
     return {
         "frames_per_scene": stored.groupby("scene").size().to_dict(),

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from pipeline.runs.records import Record, curve
 
-_STYLE = {
+_STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 11,
@@ -31,12 +31,14 @@ def training_curves(trainings: dict[str, Record]) -> bytes:
     ]
     for chart, (name, key, title) in zip(axes, charts, strict=True):
         for number, (model, record) in enumerate(trainings.items()):
-            points, style = curve(record, name), {"color": f"C{number}", "label": model}
+            points, colour = curve(record, name), f"C{number}"
             if len(points) > 1:
                 x, y = zip(*((point["samples"], point[key]) for point in points), strict=True)
-                chart.plot(x, y, marker="." if name == "validation" else "", **style)
+                chart.plot(
+                    x, y, marker="." if name == "validation" else "", color=colour, label=model
+                )
             elif points and name == "validation":
-                chart.axhline(points[0][key], linestyle="--", **style)
+                chart.axhline(points[0][key], linestyle="--", color=colour, label=model)
         chart.set(title=title, xlabel="Samples seen")
         chart.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         if chart.lines:

@@ -33,7 +33,9 @@ def read_manifest(path: Path) -> pd.DataFrame:
         raise PipelineError(f"the manifest {path} does not exist")
     if path.stat().st_size > MAX_BYTES:
         raise PipelineError(f"{path} is larger than {MAX_BYTES >> 20} MB, the limit for a manifest")
-    folder, frames, lines = path.resolve().parent, [], {}
+    folder = path.resolve().parent
+    frames: list[dict[str, Any]] = []
+    lines: dict[Path, int] = {}
     try:
         for line, cells in _records(path.read_text(encoding="utf-8-sig")):
             try:

@@ -44,8 +44,9 @@ def find_members(
     location: str, folders: Collection[str], web: Web, downloads: Path
 ) -> pd.DataFrame:
     """Where each recorded file of `folders` is. One that is there twice counts once."""
+    loose: list[tuple] = []
     if is_url(location):
-        archives, loose = _on_server(location, web, downloads), []
+        archives = _on_server(location, web, downloads)
     else:
         archives, loose = _on_disk(Path(location), folders)
     tables = [pd.DataFrame(loose, columns=MEMBER_COLUMNS)]
