@@ -14,10 +14,10 @@ profiles:
   demo: &demo
     name: demo
     source:
-      rooms: {train: 60, test: 12, frames: 8, labelled: 3, seed: 0}
+      rooms: {train: 90, test: 20, frames: 5, labelled: 2, seed: 0}
     depth: {min: 0.001, max: 10}
-    split: {validation: 0.1, seed: 0}
-    sample: {frames: 400, seed: 0}
+    split: {validation: 0.2, seed: 0}
+    sample: {frames: 340, seed: 0}
     augment: {samples: 1000, flip: true, colour: 0.2, seed: 0}
     pyramid: {fill: rim}
     weights: {}
@@ -28,12 +28,14 @@ profiles:
         starts_from: nothing
         width: 4
         dropout: 0.0
-        epochs: 3
-        batch_size: 8
+        epochs: 2
+        batch_size: 4
         optimiser: adamw
-        learning_rate: 0.005
+        learning_rate: 0.003
         slow_rate: 1.0
         warm_up: 0.05
+        data_term: l1
+        scale_invariant_weight: 3.0
         seed: 0
     evaluate: {mirror: false, examples: 5}
     report: {note: ""}
@@ -119,5 +121,8 @@ profiles:
       ptsn: *ptsn_on_few_frames
     evaluate: {mirror: false, examples: 5}
     report: {note: ""}
+
+# Tools that rewrite this file, `dvc exp run` among them, drop an anchor that nothing uses.
+anchors: [*demo, *paper, *labelled, *custom]
 
 profile: *demo

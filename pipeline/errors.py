@@ -13,6 +13,10 @@ class DamagedFrameError(PipelineError):
     """One frame cannot be read. Training goes on without it; scoring does not."""
 
 
+class NotFiniteError(PipelineError):
+    """A loss or a prediction is NaN or infinite."""
+
+
 @contextmanager
 def errors_as_one_line() -> Iterator[None]:
     try:

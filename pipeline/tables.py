@@ -29,6 +29,5 @@ def read_table(path: Path) -> pd.DataFrame:
         dtype=dict.fromkeys(text, str),
         keep_default_na=False,
         na_values={column: ["nan"] for column in header if column not in text},
-        float_precision="round_trip",
     )
     return table.assign(**{column: table[column].str.removeprefix("'") for column in text})

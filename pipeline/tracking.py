@@ -123,7 +123,7 @@ class Tracker:
         if git := record["git"]:
             tags |= {
                 "mlflow.source.git.commit": git["commit"],
-                "git.code_edited": git["code_edited"],
+                "git.code_edited": str(git["code_edited"]),
             }
         experiment = self._experiment(record["profile"])
         return self.client.create_run(experiment, _ms(record["started"]), tags, record["model"])

@@ -39,7 +39,7 @@ _SHARED_FOLDERS = ("stores", "downloads", "runs")  # in data/, beside the profil
 
 
 def check_params(params: dict[str, Any]) -> None:
-    check_keys(params, ("machine", "web", "profiles", "profile"), ("profile",), "params")
+    check_keys(params, ("machine", "web", "profiles", "anchors", "profile"), ("profile",), "params")
     parse(MachineSettings, params.get("machine", {}), "machine")
     parse(WebSettings, params.get("web", {}), "web")
     keys = ("name", *SECTIONS, "weights", "models")

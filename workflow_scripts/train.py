@@ -20,8 +20,7 @@ from workflow_scripts.stage import Stage, run
 
 
 def main(stage: Stage) -> None:
-    key = f"models.{stage.model}"
-    settings = parse_model(stage.values(key), f"profile.{key}")
+    settings = parse_model(stage.values(f"models.{stage.model}"), f"profile.models.{stage.model}")
     depth, device = stage.settings("depth", DepthRange), choose_device(stage.machine.device)
     samples = read_table(stage.data / "augment/samples.csv")
     data = TrainingData(Store(stage.stores / "frames"), Store(stage.stores / "pyramid"), samples)

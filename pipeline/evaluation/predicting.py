@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from pipeline.dataset.frame import HEIGHT, WIDTH, DepthRange, Frame
 from pipeline.dataset.store import Store
-from pipeline.errors import PipelineError
+from pipeline.errors import NotFiniteError
 from pipeline.models.method import Method
 
 
@@ -28,7 +28,7 @@ def predict_store(
             store.table.id[start:], depths.isfinite().all((1, 2)), strict=False
         ):
             if not finite:
-                raise PipelineError(f"the prediction for {name} holds NaN or infinity")
+                raise NotFiniteError(f"the prediction for {name} holds NaN or infinity")
         enlarged = F.interpolate(depths[:, None], (HEIGHT, WIDTH), mode="bilinear")[:, 0]
         clamped = enlarged.clamp(depth_range.min, depth_range.max)
         yield from zip(frames, clamped.cpu().numpy(), strict=True)

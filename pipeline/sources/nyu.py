@@ -97,7 +97,7 @@ def catalogue_raw(
     missing_folders = sorted(set(folders) - set(members.folder))
     scenes = set(folders.values())
     missing_scenes = sorted(scenes - set(fit.scene))
-    if len(missing_scenes) > max_missing_scenes * len(scenes):
+    if fit.empty or len(missing_scenes) > max_missing_scenes * len(scenes):
         raise PipelineError(
             f"source.raw has no usable frame of {len(missing_scenes)} of the {len(scenes)} "
             f"training scenes, such as {missing_scenes[0]}; source.max_missing_scenes allows "

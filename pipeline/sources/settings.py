@@ -10,10 +10,10 @@ _Location = Annotated[str, Rule("a URL or a path", lambda text: bool(text.strip(
 
 @dataclass(frozen=True, kw_only=True)
 class RoomSettings:
-    train: Count = 60
-    test: Count = 12
-    frames: Count = 8  # recorded in each training room
-    labelled: Count = 3  # of each test room; a training room has one
+    train: Count = 90
+    test: Count = 20
+    frames: Count = 5  # recorded in each training room
+    labelled: Count = 2  # of each test room; a training room has one
     seed: Seed = 0
 
 

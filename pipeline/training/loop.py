@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from pipeline.dataset.batches import TrainingData
-from pipeline.errors import PipelineError
+from pipeline.errors import NotFiniteError
 from pipeline.models.device import uses_bf16
 from pipeline.models.method import Monitor
 from pipeline.progress import progress_bar
@@ -59,9 +59,7 @@ def train(
             if step % log_every == 0 or step in validate_after:
                 mean_loss = torch.stack(losses).mean().item()
                 if not math.isfinite(mean_loss):
-                    raise PipelineError(
-                        f"the loss is {mean_loss} by step {step}; lower learning_rate"
-                    )
+                    raise NotFiniteError(f"the loss is {mean_loss} by step {step}")
                 speed = (seen - logged) / (time.perf_counter() - since)
                 monitor.log(seen, loss=mean_loss, learning_rate=rate, images_per_second=speed)
                 if step in validate_after:

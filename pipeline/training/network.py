@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.dataset.batches import TrainingData
+from pipeline.errors import NotFiniteError, PipelineError
 from pipeline.models.method import Method, Monitor
 from pipeline.training.loop import train
 from pipeline.training.settings import TrainingSettings
@@ -54,7 +55,10 @@ class Network(Method):
     def fit(self, data: TrainingData, device: torch.device, monitor: Monitor) -> None:
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias, data.typical_depth)  # no steps wasted on reaching it
-        train(self, self.levels, self.rate_multiples(), self.settings, data, device, monitor)
+        try:
+            train(self, self.levels, self.rate_multiples(), self.settings, data, device, monitor)
+        except NotFiniteError as fault:
+            raise PipelineError(f"training diverged: {fault}; lower learning_rate") from None
 
     def predict(self, images: Tensor) -> Tensor:
         whole = images.permute(0, 3, 1, 2).float()

@@ -5,7 +5,8 @@
 
 from collections import OrderedDict
 
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional as F
 from torchvision.models.resnet import Bottleneck
 
 FEATURE_SIZE = (8, 10)
@@ -34,13 +35,19 @@ def resnet50(base: int) -> nn.Sequential:
     for level, blocks in enumerate((3, 4, 6, 3)):
         planes, stride = base << level, 2 if level else 1
         outputs = planes * Bottleneck.expansion
-        shortcut = nn.Sequential(*_normalised_conv(inputs, outputs, 1, stride))
+        shortcut = nn.Sequential(
+            _Shortcut(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs)
+        )
         layers[f"layer{level + 1}"] = nn.Sequential(
             Bottleneck(inputs, planes, stride, shortcut),
             *(Bottleneck(outputs, planes) for _ in range(blocks - 1)),
         )
         inputs = outputs
-    return nn.Sequential(layers)
+    network = nn.Sequential(layers)
+    for block in network.modules():  # without ImageNet weights, each block starts as its shortcut
+        if isinstance(block, Bottleneck):
+            nn.init.zeros_(block.bn3.weight)
+    return network
 
 
 def detail(base: int, dropout: float) -> nn.Sequential:
@@ -57,6 +64,15 @@ def detail(base: int, dropout: float) -> nn.Sequential:
         block(base, 5, 1, nn.Dropout(dropout)),
         block(base, 3, 2),
     )
+
+
+class _Shortcut(nn.Conv2d):
+    """oneDNN overruns a buffer on a strided 1×1 convolution narrower than a vector register."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.in_channels >= 16:
+            return super().forward(x)
+        return F.conv2d(x[..., :: self.stride[0], :: self.stride[1]], self.weight)
 
 
 def _normalised_conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.Module]:

@@ -15,7 +15,8 @@ class Finish(IntEnum):
     BOOKS = 4
     CANVAS = 5
     PANELS = 6
-    GLASS = 7  # glows with daylight, and returns no infrared
+    BRICKS = 7
+    GLASS = 8  # glows with daylight, and returns no infrared
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ Random = np.random.Generator
 
 
 def furnish(random: Random) -> Room:
-    width = random.uniform(2.6, 6.5)
-    size = np.array([width, random.uniform(2.4, 2.9), width * random.uniform(0.9, 1.25)])
-    wall_finish = random.choice([Finish.PAINT, Finish.STRIPES, Finish.PANELS], p=[0.5, 0.3, 0.2])
+    width = 2.6 * 2.8 ** random.random()  # small rooms are the more common
+    size = np.array([width, random.uniform(2.4, 2.9), width * random.uniform(0.9, 1.15)])
+    wall_finish = random.choice([Finish.STRIPES, Finish.BRICKS])
     paint, floor_finish = _colour(random, 0.75, 0.1), random.choice([Finish.PLANKS, Finish.TILES])
     x, z = (0, size[0]), (0, size[2])
     placed = [

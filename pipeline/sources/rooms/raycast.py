@@ -86,7 +86,10 @@ def _pattern(finish: int, u: float, v: float) -> tuple[float, int]:
     if finish == Finish.TILES.value:
         return grain * (0.6 if min(_part(u / 0.4), _part(v / 0.4)) < 0.05 else 1.0), -1
     if finish == Finish.STRIPES.value:
-        return grain * (0.82 if _part(u / 0.16) < 0.5 else 1.0), -1
+        return grain * (0.68 if _part(u / 0.1) < 0.5 else 1.0), -1
+    if finish == Finish.BRICKS.value:
+        along = _part(u / 0.2 + 0.5 * int(v / 0.07))
+        return grain * (0.6 if along < 0.08 or _part(v / 0.07) < 0.22 else 1.0), -1
     if finish == Finish.PANELS.value:
         return grain * (0.6 if min(_part(u / 0.4), _part(v / 0.7)) < 0.04 else 1.0), -1
     if finish == Finish.CANVAS.value:

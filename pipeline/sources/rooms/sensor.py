@@ -37,7 +37,7 @@ def pose_at(room: Room, walk: np.ndarray, seconds: float) -> Pose:
     """The holder circles the room, looking across it. `walk` is six random phases."""
     wave = np.sin(walk[1:] + seconds * np.array([0.43, 0.31, 0.53, 0.37, 0.61]))
     bearing = walk[0] + 0.2 * seconds
-    reach = (room.size / 2 - 1.15) * (0.55 + 0.45 * wave[0])
+    reach = (room.size / 2 - 1.15) * (0.35 + 0.65 * wave[0])
     position = room.size / 2 - reach * [np.sin(bearing), 0, np.cos(bearing)]
     position[1] = 1.35 + 0.12 * wave[1]
     angles = [bearing + 1.3 * wave[2], 0.2 + 0.17 * wave[3], 0.03 * wave[4]]  # yaw, pitch, roll
@@ -63,7 +63,7 @@ def record_disparity(room: Room, pose: Pose, random: Random) -> np.ndarray:
         return cv2.resize(coarse, (WIDTH, HEIGHT)).ravel()
 
     codes = np.rint(DISPARITY_OFFSET - DISPARITY_SCALE / metres + 0.4 * blotches(160))
-    codes = np.where(reached & reflects & (blotches(60) < 2), codes.clip(min=0), NO_READING)
+    codes = np.where(reached & reflects & (blotches(60) < 1.3), codes.clip(min=0), NO_READING)
     codes = codes.reshape(HEIGHT, WIDTH).astype("<u2")
     codes[:, -_BLIND_COLUMNS:] = NO_READING
     return codes

@@ -1,0 +1,129 @@
+"""What holds for every method, and for the loop that the networks share."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from pipeline.dataset.frame import DepthRange
+from pipeline.errors import PipelineError
+from pipeline.models.device import choose_device, move_to
+from pipeline.models.registry import build_model, method_names, parse_model
+from pipeline.models.saving import Card, load_model, save_model
+from pipeline.training.loop import batch_order
+from pipeline.training.monitor import CurveMonitor
+from pipeline.training.optimiser import rate_factor
+from tests.support.frames import frame_of, training_data
+
+TINY = {"mean": {}, "ptsn": {"width": 1, "epochs": 1, "batch_size": 2}}
+CARD = Card(camera=[500, 500, 320, 240], depth_range=[0.001, 10], scenes=["a"], data="0")
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
+]
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def tiny(method, **more):
+    return parse_model({"method": method, "starts_from": "nothing"} | TINY[method] | more, "model")
+
+
+def fit(settings, data, device="cpu"):
+    torch.manual_seed(settings.seed)
+    device, points = choose_device(device), []
+    model = move_to(build_model(settings), device)
+    monitor = CurveMonitor(
+        model, data.frames, DepthRange(), device, lambda *point: points.append(point)
+    )
+    model.fit(data, device, monitor)
+    return model.eval(), points
+
+
+@pytest.fixture
+def data(tmp_path):
+    return training_data(tmp_path, [frame_of(metres) for metres in (1.5, 4.5)])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("method", method_names())
+def test_a_fitted_model_comes_back_from_its_file(method, device, data, tmp_path):
+    model, points = fit(tiny(method), data, device)
+    assert [point[:2] for point in points] == [("train", 2), ("validation", 2)]
+    save_model(tmp_path / "model", model, CARD)
+    loaded, card = load_model(tmp_path / "model")
+    images = torch.from_numpy(data.frames.read("rgb", [0, 1]))
+    torch.testing.assert_close(loaded.predict(images), model.cpu().predict(images))
+    assert (card, loaded.settings) == (CARD, model.settings)
+
+    (tmp_path / "model").write_bytes((tmp_path / "model").read_bytes()[:-1])
+    with pytest.raises(PipelineError, match="is not a whole ptsn-depth model"):
+        load_model(tmp_path / "model")
+
+
+def test_a_model_of_format_1_still_predicts_the_same():
+    model, card = load_model(STORED / "ptsn-format-1.safetensors")
+    image = torch.from_numpy(frame_of(np.linspace(1, 5, 640))["rgb"])[None]
+    expected = np.load(STORED / "ptsn-format-1.npy")
+    assert model.predict(image)[0, ::8, ::8].detach().numpy() == pytest.approx(expected, abs=1e-3)
+    assert card == CARD
+
+
+def test_the_mean_map_averages_readings_only(tmp_path):
+    holed = np.full((480, 640), 4.0)
+    holed[:, :320] = 0
+    model, _ = fit(tiny("mean"), training_data(tmp_path, [frame_of(2.0), frame_of(holed)]))
+    assert model.depth[0, [0, -1]].tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_ptsn_learns(data, device):
+    recipe = {"optimiser": "adamw", "learning_rate": 0.02, "data_term": "l1", "dropout": 0}
+    settings = tiny("ptsn", width=4, epochs=25, **recipe)
+    _, points = fit(settings, data, device)
+    losses = [values["loss"] for curve, _, values in points if curve == "train"]
+    assert losses[-1] < 0.5 * losses[0]
+
+
+def test_the_seed_alone_decides_the_weights(data):
+    first, again, other = (
+        fit(tiny("ptsn", seed=seed, epochs=2), data)[0].state_dict() for seed in (0, 0, 1)
+    )
+    assert all(torch.equal(first[name], again[name]) for name in first)
+    assert not torch.equal(first["head.weight"], other["head.weight"])
+
+
+def test_prediction_builds_the_pyramid_that_training_read(tmp_path):
+    data = training_data(tmp_path, [frame_of(np.random.default_rng(0).uniform(1, 9, (480, 640)))])
+    model, inputs = build_model(tiny("ptsn")).eval(), []
+    model.register_forward_pre_hook(lambda _, arguments: inputs.extend(arguments[0]))
+    model.predict(torch.from_numpy(data.frames.read("rgb", [0])))
+    ((levels, _),) = data.batches([np.arange(1)], model.levels, torch.device("cpu"))
+    torch.testing.assert_close(inputs, levels, atol=0.5, rtol=0)
+
+
+def test_a_batch_with_no_valid_pixel_leaves_the_weights_finite(tmp_path):
+    data = training_data(tmp_path, [frame_of(0.0), frame_of(2.0)])
+    model, _ = fit(tiny("ptsn", batch_size=1), data)
+    assert all(value.isfinite().all() for value in model.state_dict().values())
+
+
+def test_a_diverging_run_stops_and_names_the_setting(data):
+    with pytest.raises(PipelineError, match="lower learning_rate"):
+        fit(tiny("ptsn", learning_rate=1e30, epochs=3), data)
+
+
+def test_each_sample_is_seen_once_an_epoch():
+    order = batch_order(17, tiny("ptsn", batch_size=8, epochs=2))
+    first, second = np.concatenate(order).reshape(2, 17)
+    assert [len(batch) for batch in order] == [6, 6, 5] * 2
+    assert sorted(first) == sorted(second) == list(range(17))
+    assert list(first) != list(second)
+
+
+def test_the_rate_warms_up_then_falls():
+    factors = [rate_factor(step, 100, warm_up=0.1) for step in range(100)]
+    assert factors[:11] == sorted(factors[:11])
+    assert factors[10:] == sorted(factors[10:], reverse=True)
+    assert (factors[10], factors[55]) == pytest.approx((1, 0.5))
+    assert 0 < factors[-1] < factors[0] < 0.1

@@ -1,0 +1,68 @@
+import copy
+
+import pytest
+
+from pipeline.errors import PipelineError
+from tests.support.project import ROOT
+from workflow_scripts.check import check_params
+from workflow_scripts.stage import load_yaml
+
+PARAMS = load_yaml(str(ROOT / "params.yaml"))
+
+
+@pytest.mark.parametrize("profile", ["demo", "labelled", "paper", "custom"])
+def test_the_shipped_profiles_pass(profile, capsys):
+    check_params(PARAMS | {"profile": PARAMS["profiles"][profile]})
+    assert capsys.readouterr().err == ""
+
+
+def test_the_demo_is_the_default():
+    assert (ROOT / "params.yaml").read_text().endswith("\nprofile: *demo\n")
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("profile.sample.frame", 5, "is not a setting; did you mean frames?"),
+        ("profile.agument", {}, "is not a setting; did you mean augment?"),
+        ("profile.source.rooms.tarin", 5, "is not a setting; did you mean train?"),
+        ("profile.sample.frames", 0, "must be at least 1, not 0"),
+        ("profile.sample.frames", "47,000", "must be a whole number, not '47,000'"),
+        ("profile.sample.frames", True, "must be a whole number, not True"),
+        ("profile.sample", 5, "must hold keys and values, not 5"),
+        ("profile.augment.samples", 5, "must be at least sample.frames"),
+        ("profile.augment.flip", "yes", "must be true or false, not 'yes'"),
+        ("profile.split.validation", 1, "must be at least 0 and below 1, not 1"),
+        ("profile.pyramid.fill", "edge", "must be one of none, rim, all, not 'edge'"),
+        ("profile.depth.max", 10_000, "must be above min and at most 65.535"),
+        ("profile.source.raw", "a.zip", "needs labelled, not rooms"),
+        ("profile.models.ptsn.learning_rate", -1, "must be above 0, not -1"),
+        ("profile.models.ptsn.learning_rate", float("nan"), "must be a number, not nan"),
+        ("profile.models.ptsn.method", "pstn", "must be one of mean, ptsn, not 'pstn'"),
+        ("profile.models.mean.epochs", 3, "is not a setting; choose from"),
+        ("profile.models.mean.starts_from", "resnet50", "must be nothing"),
+        ("profile.name", "a; rm x", "must be a letter, then letters, digits, _ or -"),
+        ("profile.name", "stores", "cannot be stores"),
+        ("profiles.paper.name", "demo", "must be paper"),
+        ("machine.device", "gpu", "must be auto, cpu, cuda or cuda:N, not 'gpu'"),
+        ("web.mirrors", "http://example.org", "must be a list"),
+    ],
+)
+def test_a_bad_setting_is_named(key, value, message):
+    params = section = copy.deepcopy(PARAMS)
+    *path, last = key.split(".")
+    for name in path:
+        section = section[name]
+    section[last] = value
+    with pytest.raises(PipelineError) as error:
+        check_params(params)
+    assert str(error.value).startswith(f"{key} {message}")
+
+
+def test_pretrained_weights_must_be_listed_and_fit():
+    profile = copy.deepcopy(PARAMS["profiles"]["paper"])
+    with pytest.raises(PipelineError, match="starts_from must be one of nothing, not 'resnet50'"):
+        check_params({"profile": profile | {"weights": {}}})
+    profile["models"]["ptsn"]["width"] = 8
+    with pytest.raises(PipelineError, match="width must be 64 to start from resnet50"):
+        check_params({"profile": profile})

@@ -1,0 +1,129 @@
+"""Only what changed reruns, through the real `dvc` and `snakemake`."""
+
+import json
+import shutil
+
+import pandas as pd
+
+from tests.support.frames import write_manifest, write_pair
+
+DATA_STAGES = {"fetch", "split", "holdout", "sample", "download", "project", "augment", "pyramid"}
+
+
+def test_a_second_run_does_nothing_even_on_another_machine(project):
+    with project.params() as params:
+        params["machine"]["workers"], params["web"]["connections"] = 1, 2
+    project.edit_code("pipeline/tracking.py")
+    assert project.repro() == set()
+    assert project.is_up_to_date()
+
+
+def test_a_learning_rate_reruns_one_model_and_the_old_one_comes_back_from_the_cache(project):
+    before = (project / "params.yaml").read_text()
+    with project.params() as params:
+        params["profile"]["models"]["ptsn"]["learning_rate"] = 0.0123
+    assert project.repro() == {"train@ptsn", "evaluate@ptsn", "report"}
+    table = project.run("ptsn", "compare", "ptsn")
+    (differing,) = table.split("\n\n")[2].splitlines()
+    assert differing.split()[::2] == ["learning_rate", "0.0123"]
+
+    (project / "params.yaml").write_text(before)
+    (project / "mlflow.db").unlink()
+    assert project.repro() == {"report"}
+    assert (project / "mlflow.db").exists()
+    assert [run["model"] for run in project.runs() if run["metrics"]] == ["mean", "ptsn", "ptsn"]
+
+
+def test_an_augmentation_setting_leaves_the_stores_alone(project):
+    with project.params() as params:
+        params["profile"]["augment"]["colour"] = 0.1
+    ran = project.repro("train@ptsn")
+    assert ran == {"augment", "train@ptsn"}
+
+
+def test_scoring_again_retrains_nothing_and_keeps_the_earlier_scores(project):
+    first = project.json("data/demo/metrics/mean.json")["paper"]
+    with project.params() as params:
+        params["profile"]["evaluate"]["mirror"] = True
+    assert project.repro() == {"evaluate@mean", "evaluate@ptsn", "report"}
+    second = project.json("data/demo/metrics/mean.json")["paper"]
+
+    earlier, later = project.runs("mean", "--all-scorings")
+    assert earlier["run"] == later["run"]
+    assert (
+        earlier["metrics"]["test"]["paper"] == first != second == later["metrics"]["test"]["paper"]
+    )
+    assert [run["parameters"]["evaluate.mirror"] for run in (earlier, later)] == [False, True]
+
+
+def test_an_edit_to_the_protocols_or_the_report_retrains_nothing(project):
+    project.edit_code("pipeline/report/page.html")
+    assert project.repro() == {"report"}
+    project.edit_code("pipeline/evaluation/protocols.py")
+    assert project.repro() == {"evaluate@mean", "evaluate@ptsn", "report"}
+
+
+def test_an_edit_to_one_method_outdates_only_its_models(project):
+    project.edit_code("pipeline/models/mean/model.py")
+    assert set(json.loads(project.run("dvc", "status", "--json"))) == {
+        "train@mean",
+        "evaluate@mean",
+    }
+
+
+def test_a_manifests_images_are_inputs_and_profiles_keep_their_results(project, tmp_path):
+    photos = tmp_path / "photos"
+    (project / "data/manifest.csv").symlink_to(write_manifest(photos))
+    with project.params() as params:
+        params["profiles"]["custom"]["sample"]["frames"] = None
+        del params["profiles"]["custom"]["models"]["ptsn"]
+    project.pick("custom")
+    assert project.repro() >= DATA_STAGES
+    assert project.is_up_to_date()
+    scene_of = pd.read_csv(project / "data/custom/split/scenes.csv").groupby("split").scene.first()
+
+    write_pair(photos, f"{scene_of['test']}_0", seed=100)
+    assert project.repro() == {"fetch", "split", "sample", "holdout", "evaluate@mean", "report"}
+    write_pair(photos, f"{scene_of['train']}_0", seed=101)
+    assert project.repro("train@mean") == DATA_STAGES - {"holdout"} | {"train@mean"}
+    project.repro()
+
+    for profile in ("demo", "custom"):
+        project.pick(profile)
+        assert project.repro() == set()
+
+    # The images move to another disk, and the link follows them.
+    shutil.move(photos, tmp_path / "moved")
+    (project / "data/manifest.csv").unlink()
+    (project / "data/manifest.csv").symlink_to(tmp_path / "moved/frames.csv")
+    assert project.repro() == {"fetch"}
+    assert len(list((tmp_path / "moved").iterdir())) == 21
+
+
+def test_snakemake_runs_the_same_graph_to_the_same_tables(project, finished):
+    for folder in ("data/demo", "data/stores", "data/downloads", ".dvc/cache"):
+        shutil.rmtree(project / folder)
+    (project / "dvc.lock").unlink()
+    project.run("snakemake", "-c2")
+    assert project.is_up_to_date()
+    tables = [
+        *(finished / "data/demo").glob("*/*.csv"),
+        *(finished / "data/stores").glob("demo/*/*.csv"),
+    ]
+    assert len(tables) >= 10
+    for table in tables:
+        assert (project / table.relative_to(finished.root)).read_bytes() == table.read_bytes(), (
+            table
+        )
+
+    with project.params() as params:
+        params["profile"]["split"]["validation"] = 0.5
+    assert "Scenes: 2 " in project.run("snakemake", "-c2", "split")
+
+
+def test_an_experiment_sets_a_parameter(project):
+    project.commit()
+    project.run("dvc", "exp", "run", "-S", "profile.models.ptsn.learning_rate=1e-4")
+    assert project.json("data/demo/training/ptsn/record.json")["settings"]["learning_rate"] == 1e-4
+    assert "0.0001" in project.run("dvc", "exp", "show", "--csv")
+    assert project.run("git", "ls-files", "data") == "data/README.md\n"
