@@ -7,7 +7,7 @@ repro: setup  ## Run the profile that params.yaml picks
 	.venv/bin/dvc repro
 
 test: setup
-	.venv/bin/pytest -n 2 --dist loadgroup
+	.venv/bin/pytest -n 2 --dist worksteal
 
 lint: setup
 	.venv/bin/ruff check .

@@ -1,4 +1,4 @@
-# Every setting, with its default, is in docs/settings.md. The last line picks the profile.
+# docs/settings.md explains every setting. The last line picks the profile.
 
 # These two cannot change a result, so editing them reruns nothing.
 machine:
@@ -27,14 +27,21 @@ profiles:
         method: ptsn
         starts_from: nothing
         width: 4
+        upconv: asymmetric
         dropout: 0.0
         epochs: 2
         batch_size: 4
         optimiser: adamw
         learning_rate: 0.003
         slow_rate: 1.0
+        resnet_rate: 1.0
+        momentum: 0.9
+        weight_decay: 0.0001
         warm_up: 0.05
+        precision: mixed
         data_term: l1
+        gradient_weight: 1.0
+        diagonal_gradients: false
         scale_invariant_weight: 3.0
         seed: 0
     evaluate: {mirror: false, examples: 5}
@@ -61,13 +68,23 @@ profiles:
       ptsn:
         method: ptsn
         starts_from: resnet50
+        width: 64
         upconv: asymmetric
+        dropout: 0.5
         epochs: 30
         batch_size: 16
         optimiser: sgd
         learning_rate: 0.01
+        slow_rate: 0.1
+        resnet_rate: 1.0
         momentum: 0.9
         weight_decay: 0.0001
+        warm_up: 0.02
+        precision: mixed
+        data_term: berhu
+        gradient_weight: 1.0
+        diagonal_gradients: false
+        scale_invariant_weight: 0.0
         seed: 0
     evaluate: {mirror: false, examples: 5}
     report: {note: ""}
@@ -90,15 +107,22 @@ profiles:
       ptsn: &ptsn_on_few_frames
         method: ptsn
         starts_from: resnet50
+        width: 64
+        upconv: asymmetric
         dropout: 0.1
         epochs: 1
         batch_size: 8
         optimiser: adamw
         learning_rate: 0.001
+        slow_rate: 0.1
         resnet_rate: 0.1
+        momentum: 0.9
         weight_decay: 0.01
         warm_up: 0.05
+        precision: mixed
         data_term: l1
+        gradient_weight: 1.0
+        diagonal_gradients: false
         scale_invariant_weight: 3.0
         seed: 0
     evaluate: {mirror: false, examples: 5}
@@ -123,6 +147,6 @@ profiles:
     report: {note: ""}
 
 # Tools that rewrite this file, `dvc exp run` among them, drop an anchor that nothing uses.
-anchors: [*demo, *paper, *labelled, *custom]
+anchors: {demo: *demo, paper: *paper, labelled: *labelled, custom: *custom}
 
 profile: *demo

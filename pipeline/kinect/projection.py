@@ -5,6 +5,7 @@ Equal in every pixel to the toolbox's `project_depth_map`, so its quirks are kep
 
 from functools import cache
 
+import cv2
 import numpy as np
 from numba import njit
 
@@ -22,16 +23,21 @@ from pipeline.kinect.calibration import (
     Lens,
 )
 
+_WHITE = 0xFFFFFF
+
 
 def undistort_colour(rgb: np.ndarray) -> np.ndarray:
     """The image that projected depth lines up with. It has a white border."""
-    return _sample_colour(rgb.reshape(-1, 3), *_taps(COLOUR), WIDTH).reshape(HEIGHT, WIDTH, 3)
+    packed = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA).view(np.int32)[..., 0]
+    sampled = _sample_colour(packed, *_taps(COLOUR))
+    return cv2.cvtColor(sampled[..., None].view(np.uint8), cv2.COLOR_RGBA2RGB)
 
 
 def project_depth(disparity: np.ndarray) -> np.ndarray:
     """Disparity codes to metres as the colour camera sees them. 0 is missing, 10 saturated."""
+    missing = int(disparity.max())  # quirk: the frame's largest code, even if that is a reading
+    codes = _sample_disparity(disparity, *_taps(DEPTH), missing)
     # Constants go in as arguments: numba's cache would not notice an edit to another file.
-    codes = _sample_disparity(disparity.ravel(), *_taps(DEPTH), WIDTH).reshape(HEIGHT, WIDTH)
     conversion = (DISPARITY_SCALE, DISPARITY_OFFSET, float(NEAREST_CODE), FARTHEST_M)
     return _reproject(codes, conversion, DEPTH[:4], COLOUR[:4], ROTATION, TRANSLATION)
 
@@ -48,7 +54,7 @@ def _taps(lens: Lens) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     left, top = np.floor(u), np.floor(v)
     inside = (left >= 0) & (left <= WIDTH - 2) & (top >= 0) & (top <= HEIGHT - 2)
     first = np.where(inside, top * WIDTH + left, -1).astype(np.int32)
-    return first.ravel(), (u - left).ravel(), (v - top).ravel()
+    return first, u - left, v - top
 
 
 @njit(inline="always")
@@ -56,47 +62,65 @@ def _bilinear(across: float, down: float) -> tuple[float, float, float, float]:
     return (1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across
 
 
+@njit(inline="always")
+def _gather(image: np.ndarray, first: np.ndarray, taps: np.ndarray) -> None:
+    """Copy the four taps of a row's pixels side by side, so that the sums over them vectorise."""
+    flat, width, one = image.reshape(-1), np.uint64(image.shape[1]), np.uint64(1)
+    for u in range(first.size):
+        top = np.uint64(max(first[u], 0))
+        taps[0, u], taps[1, u] = flat[top], flat[top + one]
+        taps[2, u], taps[3, u] = flat[top + width], flat[top + width + one]
+
+
 @njit(cache=True, nogil=True)
 def _sample_colour(
-    rgb: np.ndarray, first: np.ndarray, across: np.ndarray, down: np.ndarray, width: int
+    packed: np.ndarray, first: np.ndarray, across: np.ndarray, down: np.ndarray
 ) -> np.ndarray:
-    out = np.full((first.size, 3), 255, np.uint8)
-    for pixel in range(first.size):
-        if first[pixel] >= 0:
-            top, low = np.uint32(first[pixel]), np.uint32(first[pixel] + width)
-            a, b, c, d = _bilinear(across[pixel], down[pixel])
-            for k in range(3):
-                value = a * rgb[top, k] + b * rgb[top + 1, k] + c * rgb[low, k]
-                out[pixel, k] = np.uint8(value + d * rgb[low + 1, k] + 0.5)
+    """Pixels come and go as four bytes in an int32."""
+    out, taps = np.empty_like(packed), np.empty((4, packed.shape[1]), np.int32)
+    for v in range(packed.shape[0]):
+        _gather(packed, first[v], taps)
+        for u in range(packed.shape[1]):
+            a, b, c, d = _bilinear(across[v, u], down[v, u])
+            pixel = 0
+            for shift in range(0, 24, 8):
+                value = a * _byte(taps[0, u], shift) + b * _byte(taps[1, u], shift)
+                value = value + c * _byte(taps[2, u], shift) + d * _byte(taps[3, u], shift)
+                pixel |= np.int32(value + 0.5) << shift
+            out[v, u] = pixel if first[v, u] >= 0 else _WHITE
     return out
+
+
+@njit(inline="always")
+def _byte(packed: int, shift: int) -> np.int32:
+    return np.int32(packed >> shift & 255)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _sample_disparity(
-    codes: np.ndarray, first: np.ndarray, across: np.ndarray, down: np.ndarray, width: int
+    codes: np.ndarray, first: np.ndarray, across: np.ndarray, down: np.ndarray, missing: int
 ) -> np.ndarray:
     """Undistorted codes, 0 where there is no reading."""
-    missing = codes.max()  # quirk: the frame's largest code, even where that is a reading
-    steps = (0, 1, width, width + 1)
-    noisy = first < 0
-    for pixel in range(first.size):
-        if not noisy[pixel]:
-            weights = _bilinear(across[pixel], down[pixel])
-            for tap in range(4):
-                if codes[np.uint32(first[pixel] + steps[tap])] == missing and weights[tap] > 0:
-                    noisy[pixel] = True
-    out = np.zeros(first.size)
-    for pixel in range(first.size):
-        if not noisy[pixel]:
-            weights = _bilinear(across[pixel], down[pixel])
-            total = weight = 0.0
-            for tap in range(4):
-                source = np.uint32(first[pixel] + steps[tap])
-                if not noisy[source]:  # quirk: the undistorted mask, at a distorted position
-                    total += weights[tap] * codes[source]
-                    weight += weights[tap]
-            if weight > 0:
-                out[pixel] = total / weight
+    height, width = codes.shape
+    taps, out = np.empty((4, width), np.int32), np.empty((height, width))
+    # Quirk: the mask is undistorted first, and then hides taps at their distorted positions.
+    masked = np.empty((height, width), np.int32)
+    for v in range(height):
+        _gather(codes, first[v], taps)
+        for u in range(width):  # no tap of this lens has a weight of exactly 0
+            noisy = max(taps[0, u], taps[1, u], taps[2, u], taps[3, u]) == missing
+            masked[v, u] = -1 if noisy | (first[v, u] < 0) else np.int32(codes[v, u])
+    for v in range(height):
+        _gather(masked, first[v], taps)
+        for u in range(width):
+            a, b, c, d = _bilinear(across[v, u], down[v, u])
+            a, b = a if taps[0, u] >= 0 else 0.0, b if taps[1, u] >= 0 else 0.0
+            c, d = c if taps[2, u] >= 0 else 0.0, d if taps[3, u] >= 0 else 0.0
+            total, weight = (
+                a * taps[0, u] + b * taps[1, u] + c * taps[2, u] + d * taps[3, u],
+                a + b + c + d,
+            )
+            out[v, u] = total / weight if (masked[v, u] >= 0) & (weight > 0) else 0.0
     return out
 
 
@@ -112,22 +136,23 @@ def _reproject(
     scale, offset, nearest_code, farthest = conversion
     height, width = codes.shape
     out = np.zeros((height, width))
-    columns, rows, depths = np.empty(width), np.empty(width), np.empty(width)
+    flat, depths, places = out.reshape(-1), np.empty(width), np.empty(width, np.int32)
+    xs = (np.arange(width) + 1 - source[2]) / source[0]  # quirk: 1-based from here on
+    (rxx, rxy, rxz), (ryx, ryy, ryz), (rzx, rzy, rzz), (tx, ty, tz) = r[0], r[1], r[2], t
     for v in range(height):
+        y = (v + 1 - source[3]) / source[1]
         for u in range(width):  # no branches here, so that it vectorises
             z = depths[u] = min(scale / (offset - codes[v, u]), farthest)
-            x = (u + 1 - source[2]) * z / source[0]  # quirk: 1-based from here on
-            y = (v + 1 - source[3]) * z / source[1]
-            qx = r[0, 0] * x + r[0, 1] * y + r[0, 2] * z + t[0]
-            qy = r[1, 0] * x + r[1, 1] * y + r[1, 2] * z + t[1]
-            qz = r[2, 0] * x + r[2, 1] * y + r[2, 2] * z + t[2]
-            columns[u] = target[0] * qx / qz + target[2] + 0.5
-            rows[u] = target[1] * qy / qz + target[3] + 0.5
+            shrink = 1 / (z * (rzx * xs[u] + (rzy * y + rzz)) + tz)
+            column = (
+                target[0] * (z * (rxx * xs[u] + (rxy * y + rxz)) + tx) * shrink + target[2] - 0.5
+            )
+            row = target[1] * (z * (ryx * xs[u] + (ryy * y + ryz)) + ty) * shrink + target[3] - 0.5
+            lands = (column >= 0) & (column < width - 1) & (row >= 0) & (row < height - 1)
+            kept = lands & (codes[v, u] >= nearest_code) & (z > 0)
+            places[u] = np.int32(np.floor(row) * width + np.floor(column) if kept else -1.0)
         for u in range(width):
-            z = depths[u]  # quirk: the depth camera's distance, not qz
-            lands = 1 <= columns[u] < width and 1 <= rows[u] < height
-            if codes[v, u] >= nearest_code and z > 0 and lands:
-                row, column = np.uint32(rows[u] - 1), np.uint32(columns[u] - 1)
-                if out[row, column] == 0 or z < out[row, column]:
-                    out[row, column] = z
+            if places[u] >= 0:  # the nearest wins; quirk: its distance from the depth camera
+                place = np.uint64(places[u])
+                flat[place] = min(flat[place], depths[u]) if flat[place] else depths[u]
     return out

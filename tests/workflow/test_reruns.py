@@ -127,3 +127,6 @@ def test_an_experiment_sets_a_parameter(project):
     assert project.json("data/demo/training/ptsn/record.json")["settings"]["learning_rate"] == 1e-4
     assert "0.0001" in project.run("dvc", "exp", "show", "--csv")
     assert project.run("git", "ls-files", "data") == "data/README.md\n"
+    assert "profile: *demo" in (project / "params.yaml").read_text()
+    project.pick("paper")
+    assert "fetch@paper" in project.run("dvc", "stage", "list", "--name-only")
