@@ -4,6 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 .PHONY: repro test lint ui setup
 
 repro: setup  ## Run the profile that params.yaml picks
+	.venv/bin/python -m workflow_scripts.links
 	.venv/bin/dvc repro
 
 test: setup

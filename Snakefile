@@ -59,7 +59,11 @@ for stage, needs in NEEDS.items():
             stage=stage,
         threads: workflow.cores if stage.startswith(ON_EVERY_CORE) else 1
         shell:
-            "dvc --wait-for-lock repro --single-item {params.stage:q}"
+            "PTSN_CORES={threads} dvc --wait-for-lock repro --single-item {params.stage:q}"
+
+
+onstart:
+    shell("python -m workflow_scripts.links")
 
 
 onsuccess:

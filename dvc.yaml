@@ -13,6 +13,7 @@ stages:
         - profile.source
       deps:
         - workflow_scripts/fetch.py
+        - workflow_scripts/links.py
         - workflow_scripts/stage.py
         - pipeline/disk.py
         - pipeline/errors.py
@@ -21,10 +22,13 @@ stages:
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
+        - pipeline/dataset/sample.py
+        - pipeline/dataset/shuffle.py
         - pipeline/kinect/calibration.py
         - pipeline/kinect/projection.py
         - pipeline/kinect/recording.py
         - pipeline/sources/archives.py
+        - pipeline/sources/budget.py
         - pipeline/sources/catalogue.py
         - pipeline/sources/downloads.py
         - pipeline/sources/labelled.py
@@ -36,8 +40,10 @@ stages:
         - pipeline/sources/settings.py
         - pipeline/sources/web.py
       outs:
-        - data/${item}/fetch/source: {cache: false} # first: once it has changed, DVC skips the links, which may be broken
-        - data/${item}/fetch/links: {cache: false}
+        # First, so that once it has changed DVC skips the links, some of which may be broken.
+        - data/${item}/fetch/manifest: {cache: false}
+        - data/${item}/fetch/links-safe-to-delete: {cache: false}
+        - data/downloads/files/.used-by-${item}: {cache: false}
         - data/${item}/fetch/catalogue.csv: {cache: false}
         - data/${item}/fetch/members.parquet: {cache: false}
         - data/stores/${item}/rendered: {cache: false}
@@ -131,11 +137,13 @@ stages:
         - pipeline/kinect/calibration.py
         - pipeline/kinect/recording.py
         - pipeline/sources/archives.py
+        - pipeline/sources/budget.py
+        - pipeline/sources/catalogue.py
         - pipeline/sources/pool.py
         - pipeline/sources/web.py
       outs:
         - data/${item}/download/frames.csv: {cache: false}
-        - data/${item}/download/pool: {cache: false}
+        - data/downloads/frames/.used-by-${item}: {cache: false}
 
   project:
     foreach: ['${profile.name}']
@@ -178,6 +186,7 @@ stages:
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
+        - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
         - pipeline/dataset/augment.py
@@ -226,6 +235,7 @@ stages:
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
+        - pipeline/parallel.py
         - pipeline/settings.py
         - pipeline/tables.py
         - pipeline/dataset/batches.py
@@ -259,6 +269,7 @@ stages:
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
+        - pipeline/parallel.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -297,6 +308,7 @@ stages:
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
+        - pipeline/parallel.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py

@@ -5,8 +5,16 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
 from typing import TypeVar
+
+from pipeline.errors import PipelineError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -38,6 +46,10 @@ def _ordered(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    except BrokenExecutor:
+        raise PipelineError(
+            "a worker was killed; if memory ran out, lower machine.workers"
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)
 

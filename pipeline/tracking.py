@@ -48,6 +48,10 @@ def open_tracker(journal: Journal) -> Iterator["Tracker"]:
     with FileLock(journal.folder / ".mlflow.lock"):
         try:
             yield Tracker(journal)
+        except ModuleNotFoundError as error:
+            raise PipelineError(
+                f"this MLflow store needs the package {error.name}; install it"
+            ) from None
         except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
             # Only the host is shown, and only the error's kind: either may hold a password.
             place = tracking_uri(journal.home).split("://")[-1].rpartition("@")[2].partition("?")[0]

@@ -6,50 +6,43 @@ from typing import Any
 
 import pandas as pd
 
+from pipeline.dataset.sample import SampleSettings
 from pipeline.files import atomic, link, write_json
 from pipeline.progress import notice
 from pipeline.sources import nyu
 from pipeline.sources.archives import MEMBER_COLUMNS
+from pipeline.sources.budget import estimate_room
+from pipeline.sources.catalogue import LIST_AGAIN
 from pipeline.sources.linked import catalogue_manifest
-from pipeline.sources.raw import find_members
+from pipeline.sources.raw import find_members, remote_archives
 from pipeline.sources.rooms import writing as rooms
 from pipeline.sources.settings import SourceSettings
 from pipeline.sources.web import Web, WebSettings, is_url
 from pipeline.tables import write_table
+from workflow_scripts.links import links_of
 from workflow_scripts.stage import HOME, Stage, run
 
 
 def main(stage: Stage) -> None:
     source, out = stage.settings("source", SourceSettings), stage.data / "fetch"
     summary: dict[str, Any] = {"synthetic": bool(source.rooms)}
-    members = pd.DataFrame(columns=MEMBER_COLUMNS)
-    # DVC follows these links, and so notices when one of the user's files changes.
-    source_link, links = out / "source", out / "links"
-    rendered = stage.stores / "rendered"
-    write_json(rendered / "rooms.json", source.rooms and dataclasses.asdict(source.rooms))
+    members, links = pd.DataFrame(columns=MEMBER_COLUMNS), links_of(stage.profile)
+    for unused in (out / "manifest", links / "none", stage.stores / "rendered/none"):
+        write_json(unused, None)  # DVC wants every output from every kind of source
 
     if source.manifest:
         manifest = Path(locate(source.manifest))
         catalogue = catalogue_manifest(manifest, links, stage.workers)
-        link(source_link, manifest.resolve())
-        link(links / "manifest.csv", manifest)
-        stage.watch(links.iterdir())
+        link(out / "manifest", manifest)
+        link(links / "manifest", manifest.resolve())
     else:
-        if source.rooms:
-            rooms.write_rooms(rendered / "nyu", source.rooms, stage.workers)
-            names = {"raw": rooms.RAW, "labelled": rooms.LABELLED, "splits": rooms.SPLITS}
-            places = {key: str(rendered / "nyu" / name) for key, name in names.items()}
-        else:
-            given = dataclasses.asdict(source)
-            places = {
-                key: locate(given[key]) for key in ("raw", "labelled", "splits") if given[key]
-            }
-            stage.watch(Path(place) for place in places.values() if Path(place).is_file())
-
+        places = render(stage, source) if source.rooms else find_places(source, links)
         web = Web(stage.untracked("web", WebSettings))
-        link(links / "splits.mat", nyu.obtain(places["splits"], nyu.SPLITS, web, stage.downloads))
-        link(source_link, nyu.obtain(places["labelled"], nyu.LABELLED, web, stage.downloads))
-        catalogue = nyu.catalogue_labelled(source_link, links / "splits.mat")
+        if is_url(places.get("raw", "")):
+            announce_size(stage, places, web)
+        splits = nyu.obtain(places["splits"], nyu.SPLITS, web, stage.downloads)
+        labelled = nyu.obtain(places["labelled"], nyu.LABELLED, web, stage.downloads)
+        catalogue = nyu.catalogue_labelled(labelled, splits)
         if "raw" in places:
             folders = nyu.training_folders(catalogue)
             members = find_members(places["raw"], folders, web, stage.downloads)
@@ -59,11 +52,38 @@ def main(stage: Stage) -> None:
             catalogue = pd.concat([catalogue, pairs])
             if missing := summary["raw"]["missing_folders"]:
                 notice(f"source.raw lacks the training folders {', '.join(missing)}")
+                notice(f"If you add them, {LIST_AGAIN}")
 
+    stage.watch(path for path in links.iterdir() if path.is_symlink())
     write_table(out / "catalogue.csv", catalogue)
     write_json(out / "summary.json", summary)
     with atomic(out / "members.parquet") as partial:
         members.to_parquet(partial)
+    stage.mark_downloads("files")
+
+
+def render(stage: Stage, source: SourceSettings) -> dict[str, str]:
+    assert source.rooms
+    folder = stage.stores / "rendered"
+    rooms.write_rooms(folder, source.rooms, stage.workers)
+    names = {"raw": rooms.RAW, "labelled": rooms.LABELLED, "splits": rooms.SPLITS}
+    return {key: str(folder / name) for key, name in names.items()}
+
+
+def find_places(source: SourceSettings, links: Path) -> dict[str, str]:
+    given = dataclasses.asdict(source)
+    places = {key: locate(given[key]) for key in ("raw", "labelled", "splits") if given[key]}
+    for key in ("labelled", "splits"):  # not raw: DVC would hash 429 GB
+        if Path(places[key]).is_file():
+            link(links / key, Path(places[key]))
+    return places
+
+
+def announce_size(stage: Stage, places: dict[str, str], web: Web) -> None:
+    archives = list(remote_archives(places["raw"], web).values())
+    labelled = nyu.LABELLED.size if is_url(places["labelled"]) else 0
+    frames = stage.untracked("profile.sample", SampleSettings).frames
+    estimate_room(archives, labelled, frames, stage.downloads, stage.stores)
 
 
 def locate(location: str) -> str:

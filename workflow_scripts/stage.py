@@ -49,7 +49,7 @@ class Stage:
         self.data, self.stores = Path("data", profile), Path("data/stores", profile)
         self.downloads = HOME / "data/downloads"
         self._params = load_yaml("params.yaml")
-        self.machine = parse(MachineSettings, self._params.get("machine", {}), "machine")
+        self.machine = self.untracked("machine", MachineSettings)
         self.workers = self.machine.workers or _cores()
         if self._params["profile"]["name"] != profile:
             raise PipelineError(f"params.yaml no longer picks the profile {profile}; run again")
@@ -71,11 +71,18 @@ class Stage:
         return parse(kind, self.values(key), f"profile.{key}")
 
     def untracked(self, key: str, kind: type[T]) -> T:
-        return parse(kind, self._params.get(key, {}), key)
+        """Settings that cannot change this stage's outputs."""
+        return parse(kind, _look_up(self._params, key) or {}, key)
 
     def watch(self, files: Iterable[Path]) -> None:
         """Count the user's own files among the inputs, though dvc.yaml cannot name them."""
         self._watched += files
+
+    def mark_downloads(self, folder: str) -> None:
+        """DVC must never clear downloads, so it tracks just this, and reruns if it has gone."""
+        mark = Path("data/downloads", folder, f".used-by-{self.profile}")
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.write_text(f"{self.profile}\n")
 
     def confirm_inputs(self) -> None:
         """DVC hashes inputs after a stage ends, so it would call a stale result current."""
@@ -93,7 +100,7 @@ class Stage:
             yield
         finally:
             try:
-                tracker.communicate(timeout=_TRACKER_PATIENCE_S)
+                tracker.communicate(b"end", timeout=_TRACKER_PATIENCE_S)
             except subprocess.TimeoutExpired:
                 tracker.kill()
 
@@ -148,6 +155,8 @@ def _check_all_settings() -> None:
 
 
 def _cores() -> int:
+    if "PTSN_CORES" in os.environ:  # this job's share, from Snakemake
+        return int(os.environ["PTSN_CORES"])
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 

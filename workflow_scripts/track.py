@@ -1,4 +1,4 @@
-"""Publish run records until standard input closes. Not a stage: stages run it beside them."""
+"""Publish run records until told to end, on standard input. Stages run it beside them."""
 
 import os
 import select

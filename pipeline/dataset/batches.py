@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
 
 from pipeline.dataset.store import Store
 from pipeline.dataset.transforms import augment, changes_of, flip
 from pipeline.files import fingerprint
-
-_GPU_READERS = 4
+from pipeline.parallel import in_threads
 
 
 @dataclass(frozen=True)
@@ -49,35 +47,22 @@ class TrainingData:
         self, order: Sequence[np.ndarray], levels: Sequence[str], device: torch.device
     ) -> Iterator[tuple[list[Tensor], Tensor]]:
         """For each array of sample numbers: the augmented levels, and targets in metres."""
-        on_gpu = device.type == "cuda"
-        loader = DataLoader(
-            _RawBatches(self, order, levels),
-            batch_size=None,
-            num_workers=_GPU_READERS if on_gpu else 0,  # on a CPU they would only compete
-            pin_memory=on_gpu,
-            generator=torch.Generator(),  # leaves the global stream to dropout
-        )
-        for batch in loader:
-            changes, target, *images = (part.to(device, non_blocking=True) for part in batch)
-            yield augment(images, changes), flip(target, changes)
+        positions, changes = self.samples.frame.to_numpy(), changes_of(self.samples)
 
+        def read(samples: np.ndarray) -> list[Tensor]:
+            rows = positions[samples]
+            target = self.pyramid.read("target", rows) / np.float32(1000)
+            images = [
+                (self.frames if level == "rgb" else self.pyramid).read(level, rows)
+                for level in levels
+            ]
+            batch = [changes[samples], *map(torch.from_numpy, [target, *images])]
+            if device.type == "cuda":
+                with torch.cuda.device(device):  # or this thread would start the first GPU too
+                    return [part.pin_memory() for part in batch]
+            return batch
 
-class _RawBatches(Dataset):
-    def __init__(
-        self, data: TrainingData, order: Sequence[np.ndarray], levels: Sequence[str]
-    ) -> None:
-        self.data, self.order, self.levels = data, order, levels
-        self.positions, self.changes = data.samples.frame.to_numpy(), changes_of(data.samples)
-
-    def __len__(self) -> int:
-        return len(self.order)
-
-    def __getitem__(self, step: int) -> list[Tensor]:
-        samples = self.order[step]
-        positions = self.positions[samples]
-        target = self.data.pyramid.read("target", positions) / np.float32(1000)
-        images = [
-            (self.data.frames if level == "rgb" else self.data.pyramid).read(level, positions)
-            for level in self.levels
-        ]
-        return [self.changes[samples], *map(torch.from_numpy, [target, *images])]
+        # One thread reads ahead. Processes would need more shared memory than containers have.
+        for batch in in_threads(read, order, workers=1):
+            chosen, target, *images = (part.to(device, non_blocking=True) for part in batch)
+            yield augment(images, chosen), flip(target, chosen)

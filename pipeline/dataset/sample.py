@@ -20,8 +20,10 @@ def sample_frames(
 ) -> pd.DataFrame:
     """Scenes give a frame each in turn, so a larger sample contains a smaller one."""
     raw = catalogue.kind == "raw"
-    frames = catalogue[raw] if raw.any() else catalogue
-    frames = frames[frames.scene.isin(scenes.scene[scenes.split == "train"])]
+    usable = catalogue.scene.isin(scenes.scene[scenes.split == "train"])
+    if raw.any():  # one recording may pass through two scenes, and one of them be held out
+        usable &= raw & ~catalogue.folder.isin(catalogue.folder[~usable])
+    frames = catalogue[usable]
     if frames.empty:
         raise PipelineError("the source has no frame of any training scene")
     frames = frames.iloc[lots(frames.id, settings.seed).argsort(kind="stable")]

@@ -63,7 +63,7 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"embedded": _embedded, "duration": _duration}
+    templates.filters |= {"embedded": _embedded, "duration": _duration, "counted": _counted}
     official = results[0].scoring["data"]["official"]
     table_2 = {
         name: dict(zip(published.COLUMNS, row, strict=True))
@@ -88,6 +88,10 @@ def render_page(
 
 def _embedded(image: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _duration(seconds: float) -> str:

@@ -16,14 +16,17 @@ import pandas as pd
 
 from pipeline.errors import DamagedFrameError, PipelineError
 from pipeline.kinect.recording import FILE_NAME
+from pipeline.progress import progress_bar
 
-# Where each recorded file is. For one in no archive, `source` is its path and `offset` is -1.
-MEMBER_COLUMNS = ["folder", "name", "source", "offset", "packed", "size", "crc", "method", "end"]
+# Where each recorded file is. For one in no archive, `source` is its path and `offset` is -1;
+# one in an archive also has `end` and `source_size`.
+MEMBER_COLUMNS = ["folder", "name", "source", "offset", "packed", "size", "crc", "method"]
 RECORDED_FILE = re.compile(rf"(?:^|/)([^/]+)/({FILE_NAME})$")
 
 _DETAILS = attrgetter("header_offset", "compress_size", "file_size", "CRC", "compress_type")
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # signature, then the lengths of name and extra field
 _LONGEST_HEADER = _LOCAL_HEADER.size + 2 * 0xFFFF
+_DIRECTORY_PIECE = 1 << 23
 _LARGEST_MEMBER = 1 << 21  # a frame is under 1 MB
 
 
@@ -58,7 +61,7 @@ def list_members(archive: Archive, source: str, folders: Collection[str]) -> pd.
         if entry.filename.rpartition("/")[0].rpartition("/")[2] in folders
         and (found := RECORDED_FILE.search(entry.filename))
     ]
-    members = pd.DataFrame(rows, columns=MEMBER_COLUMNS[:-1])
+    members = pd.DataFrame(rows, columns=MEMBER_COLUMNS).assign(source_size=archive.size)
     # The directory omits the length of a member's own header, but the next member bounds it.
     starts = np.sort([*(entry.header_offset for entry in entries), directory_start])
     following = starts[np.searchsorted(starts, members.offset, side="right").clip(max=len(entries))]
@@ -72,7 +75,7 @@ def read_as_gzip(archive: Archive, member: dict[str, int]) -> bytes:
     """A member, checked against its CRC. Both formats hold deflate, so nothing is repacked."""
     if max(member["size"], member["packed"]) > _LARGEST_MEMBER:
         raise DamagedFrameError(f"it holds {member['size']} bytes, too many for a frame")
-    record = archive.read(member["offset"], member["end"]).ljust(_LOCAL_HEADER.size)
+    record = archive.read(member["offset"], int(member["end"])).ljust(_LOCAL_HEADER.size)
     signature, *lengths = _LOCAL_HEADER.unpack_from(record)
     if signature != b"PK\x03\x04":
         raise DamagedFrameError("its header in the archive is damaged")
@@ -96,7 +99,7 @@ def gzip_trailer(member: dict[str, int]) -> bytes:
 
 
 class _Seekable(io.RawIOBase):
-    """What `zipfile` needs to read a directory. Unbuffered: each read is one request."""
+    """What `zipfile` needs to read a directory. Unbuffered, so it fetches no more."""
 
     def __init__(self, archive: Archive) -> None:
         self.archive, self.size, self.position = archive, archive.size or 0, 0
@@ -113,6 +116,10 @@ class _Seekable(io.RawIOBase):
 
     def read(self, size: int = -1) -> bytes:
         stop = self.size if size < 0 else min(self.position + size, self.size)
-        data = self.archive.read(self.position, stop) if stop > self.position else b""
+        starts = range(self.position, stop, _DIRECTORY_PIECE)
+        shown = progress_bar(
+            "directory", len(starts), "piece", iterable=starts, disable=len(starts) < 2
+        )
+        data = b"".join(self.archive.read(at, min(at + _DIRECTORY_PIECE, stop)) for at in shown)
         self.position += len(data)
         return data

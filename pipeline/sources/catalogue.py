@@ -7,6 +7,8 @@ import pandas as pd
 
 from pipeline.files import sha256_of
 
+LIST_AGAIN = "run: dvc repro --force --single-item fetch"  # DVC does not hash raw archives
+
 # kind    raw: `rgb` and `depth` name recorded files, as folder/name
 #         labelled: `rgb` is the labelled file, and `depth` the frame's number in it
 #         files: `rgb` and `depth` are aligned images

@@ -12,14 +12,14 @@ from pipeline.progress import progress_bar
 from pipeline.sources.web import Remote, Web, combine, file_name, public
 
 
-def kept_at(folder: Path, url: str) -> Path:
+def _kept_at(folder: Path, url: str) -> Path:
     """Files of one name at two addresses may differ, so each address has its own folder."""
     return folder / "files" / fingerprint(public(url)) / (file_name(url) or "file")
 
 
 def download(web: Web, url: str, folder: Path, check: Callable[[Path], object]) -> Path:
     """The file, from `url` or a mirror. `check` raises `PipelineError` on wrong content."""
-    path = kept_at(folder, url)
+    path = _kept_at(folder, url)
     path.parent.mkdir(parents=True, exist_ok=True)
     faults = []
     with FileLock(path.parent / ".lock"):

@@ -48,9 +48,7 @@ def read_picture(path: Path, key: str, number: int) -> np.ndarray:
     try:
         return _open(path)[key][number - 1].T
     except OSError as error:
-        raise DamagedFrameError(
-            f"frame {number} of {path.resolve()} is damaged ({error})"
-        ) from None
+        raise DamagedFrameError(f"frame {number} of {path} is damaged ({error})") from None
 
 
 @cache

@@ -56,8 +56,8 @@ def obtain(location: str, official: Official, web: Web, downloads: Path) -> Path
 
 def catalogue_labelled(path: Path, splits_path: Path) -> pd.DataFrame:
     frames, splits = (
-        labelled.list_frames(path.resolve()),
-        labelled.read_splits(splits_path.resolve()),
+        labelled.list_frames(path),
+        labelled.read_splits(splits_path),
     )
     if len(frames) != len(splits):
         raise PipelineError(

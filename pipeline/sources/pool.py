@@ -5,8 +5,6 @@ Files are only ever added, and each appears whole or not at all.
 
 import os
 import uuid
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +14,12 @@ from pipeline.errors import DamagedFrameError, PipelineError
 from pipeline.parallel import in_threads
 from pipeline.progress import progress_bar
 from pipeline.sources.archives import Archive, LocalArchive, gzip_trailer, read_as_gzip
-from pipeline.sources.web import Web, is_url
+from pipeline.sources.catalogue import LIST_AGAIN
+from pipeline.sources.web import Web, is_url, public
 
 FORMAT = "1"
 _READS_BEFORE_DAMAGED = 3  # one bad CRC may be the connection's fault
+_NO_LONGER_CHANCE = 32  # damaged files in a row
 
 
 class Pool:
@@ -43,19 +43,24 @@ class Pool:
 
     def add(self, members: pd.DataFrame, web: Web) -> dict[str, str]:
         """Fetch `members`, in the archives' order. Returns the cause for each damaged one."""
-
-        @cache
-        def archive(source: str) -> Archive:
-            return web.open(source) if is_url(source) else LocalArchive(Path(source))
-
+        if members.empty:
+            return {}
         members = members.sort_values(["source", "offset"])
-        for source in members.source.unique():
-            archive(source)
+        sizes = members.groupby("source").source_size.first()
+        archives = {source: _reopen(source, size, web) for source, size in sizes.items()}
         rows = members.to_dict("records")
-        causes = in_threads(lambda row: self._add(row, archive), rows, web.settings.connections)
-        damaged = {}
+        causes = in_threads(
+            lambda row: self._add(row, archives[row["source"]]), rows, web.settings.connections
+        )
+        damaged, in_a_row = {}, 0
         with progress_bar("download", int(members.packed.sum()), "B") as bar:
             for member, cause in zip(rows, causes, strict=True):
+                in_a_row = in_a_row + 1 if cause else 0
+                if in_a_row == _NO_LONGER_CHANCE:
+                    raise PipelineError(
+                        f"{in_a_row} files in a row from {public(member['source'])} are damaged, "
+                        f"so the archive or the connection is at fault ({cause})"
+                    )
                 if cause:
                     damaged[_key(member)] = cause
                 bar.update(member["packed"])
@@ -73,10 +78,10 @@ class Pool:
             rgb=[paths.get(name, name) for name in frames.rgb],
         )
 
-    def _add(self, member: dict[str, Any], archive: Callable[[str], Archive]) -> str | None:
+    def _add(self, member: dict[str, Any], archive: Archive) -> str | None:
         for _ in range(_READS_BEFORE_DAMAGED):
             try:
-                _publish(self.path(member), read_as_gzip(archive(member["source"]), member))
+                _publish(self.path(member), read_as_gzip(archive, member))
                 return None
             except DamagedFrameError as damage:
                 cause = f"{member['name']}: {damage}"
@@ -91,6 +96,14 @@ class Pool:
                 return file.read() == gzip_trailer(member)
         except OSError:
             return False
+
+
+def _reopen(source: str, size: int, web: Web) -> Archive:
+    """Offsets hold only for the archive that was listed, not for a mirror's repacked copy."""
+    archive: Archive = web.open(source) if is_url(source) else LocalArchive(Path(source))
+    if archive.size != size:
+        raise PipelineError(f"{public(source)} is not the archive that was listed; {LIST_AGAIN}")
+    return archive
 
 
 def _key(member: dict[str, Any]) -> str:

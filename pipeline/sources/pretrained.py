@@ -48,7 +48,8 @@ def _from_hub(name: str, sha256: str) -> Path:
     except Exception as error:  # its own errors, and those of whichever HTTP client it uses
         raise PipelineError(
             f"cannot download {name} ({type(error).__name__}); with no network, "
-            "name a copy of its model.safetensors as `file` under the profile's weights"
+            "copy its model.safetensors to data/downloads/, and in params.yaml put "
+            "`file: data/downloads/model.safetensors` in place of `hub`"
         ) from None
     if (found := sha256_of(path)) != sha256:
         raise PipelineError(f"the weights of {name} have SHA-256 {found}, not {sha256}")

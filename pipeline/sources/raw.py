@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from pipeline.disk import require_space, size_in_words
 from pipeline.errors import PipelineError
 from pipeline.progress import notice
 from pipeline.sources.archives import (
@@ -16,8 +15,8 @@ from pipeline.sources.archives import (
     LocalArchive,
     list_members,
 )
-from pipeline.sources.downloads import download, kept_at
-from pipeline.sources.web import NotFoundError, Web, file_name, is_url, public, sibling
+from pipeline.sources.downloads import download
+from pipeline.sources.web import NotFoundError, Remote, Web, file_name, is_url, public, sibling
 
 SINGLE_ZIP = "nyu_depth_v2_raw.zip"
 _WHOLE_PARTS = (
@@ -56,12 +55,11 @@ def find_members(
 
 
 def _list(archive: Archive, source: str, folders: Collection[str]) -> pd.DataFrame:
-    shown = public(source) if is_url(source) else source
-    notice(f"Reading the directory of {shown}")
+    notice(f"Reading the directory of {public(source)}")
     try:
         return list_members(archive, source, folders)
     except PipelineError as fault:
-        raise PipelineError(f"cannot list {shown}: {fault}") from None
+        raise PipelineError(f"cannot list {public(source)}: {fault}") from None
 
 
 def _on_disk(root: Path, folders: Collection[str]) -> tuple[dict[str, Archive], list[tuple]]:
@@ -76,12 +74,12 @@ def _on_disk(root: Path, folders: Collection[str]) -> tuple[dict[str, Archive], 
         zips += [Path(parent, n) for n in names if n.lower().endswith(".zip") and n[0] != "."]
         if Path(parent).name in folders:
             matches = filter(None, (RECORDED_FILE.search(f"{parent}/{name}") for name in names))
-            loose += [(*found.groups(), found.string, -1, 0, 0, 0, 0, 0) for found in matches]
+            loose += [(*found.groups(), found.string, -1, 0, 0, 0, 0) for found in matches]
     zips.sort(key=lambda path: (path.name != SINGLE_ZIP, path))
     return {str(path): LocalArchive(path) for path in zips}, loose
 
 
-def _on_server(url: str, web: Web, downloads: Path) -> dict[str, Archive]:
+def remote_archives(url: str, web: Web) -> dict[str, Remote]:
     """The single zip is best: the parts lack five training folders."""
     if not file_name(url).lower().endswith(".zip"):
         url = f"{url.rstrip('/')}/{SINGLE_ZIP}"
@@ -92,16 +90,14 @@ def _on_server(url: str, web: Web, downloads: Path) -> dict[str, Archive]:
             raise
     if url in remotes and not remotes[url].serves_ranges:
         remotes = _parts_beside(url, web) or remotes  # smaller, and resumable one by one
+    return remotes
 
+
+def _on_server(url: str, web: Web, downloads: Path) -> dict[str, Archive]:
+    remotes = remote_archives(url, web)
     whole = [source for source, remote in remotes.items() if not remote.serves_ranges]
-    if lacking := [source for source in whole if not kept_at(downloads, source).exists()]:
-        size = sum(remotes[source].size or 0 for source in lacking)
-        notice(f"The server ignores ranges, so {size_in_words(size)} must be downloaded whole")
-        begun = (
-            part for source in lacking for part in kept_at(downloads, source).parent.glob("*.part")
-        )
-        require_space({downloads: size - sum(part.stat().st_size for part in begun)})
-
+    if whole:
+        notice("The server ignores ranges, so its archives are downloaded whole")
     archives: dict[str, Archive] = {s: remote for s, remote in remotes.items() if s not in whole}
     for source in whole:
         path = download(
@@ -111,7 +107,7 @@ def _on_server(url: str, web: Web, downloads: Path) -> dict[str, Archive]:
     return archives
 
 
-def _parts_beside(url: str, web: Web) -> dict:
+def _parts_beside(url: str, web: Web) -> dict[str, Remote]:
     parts = {}
     for name in PARTS if file_name(url) == SINGLE_ZIP else ():
         try:

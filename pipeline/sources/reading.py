@@ -13,7 +13,7 @@ from pipeline.errors import DamagedFrameError, PipelineError
 from pipeline.kinect.calibration import COLOUR
 from pipeline.kinect.projection import project_depth, undistort_colour
 from pipeline.kinect.recording import decode_colour, decode_disparity
-from pipeline.sources.catalogue import content_digest
+from pipeline.sources.catalogue import LIST_AGAIN, content_digest
 from pipeline.sources.labelled import read_picture
 
 
@@ -49,8 +49,9 @@ def _recorded(path: Path) -> bytes:
         return zlib.decompress(data, wbits=31, bufsize=1 << 20) if path.suffix == ".gz" else data
     except (FileNotFoundError, zlib.error):
         # It was whole when fetched, so leaving it out would change the data set.
-        if path.suffix == ".gz":
-            path.unlink(missing_ok=True)
+        if path.suffix != ".gz":
+            raise PipelineError(f"{path} has gone since it was listed; {LIST_AGAIN}") from None
+        path.unlink(missing_ok=True)
         raise PipelineError(
             f"{path} has been lost or damaged; run: dvc repro --force --single-item download"
         ) from None

@@ -50,7 +50,9 @@ class _PassingError(Exception):
 
 
 def public(url: str) -> str:
-    """The URL without its password or signature."""
+    """The URL without its password or signature. A path stays as it is."""
+    if not is_url(url):
+        return url
     scheme, host, path, *_ = urlsplit(url)
     return urlunsplit((scheme, host.rpartition("@")[2], path, "", ""))
 
@@ -93,7 +95,7 @@ class Web:
 
 
 def combine(faults: list[PipelineError]) -> PipelineError:
-    absent = any(isinstance(fault, NotFoundError) for fault in faults)
+    absent = all(isinstance(fault, NotFoundError) for fault in faults)  # an outage is no absence
     return (NotFoundError if absent else PipelineError)("; ".join(map(str, faults)))
 
 

@@ -59,6 +59,8 @@ class Network(Method):
             train(self, self.levels, self.rate_multiples(), self.settings, data, device, monitor)
         except NotFiniteError as fault:
             raise PipelineError(f"training diverged: {fault}; lower learning_rate") from None
+        except torch.OutOfMemoryError:
+            raise PipelineError("the GPU ran out of memory; lower batch_size") from None
 
     def predict(self, images: Tensor) -> Tensor:
         whole = images.permute(0, 3, 1, 2).float()

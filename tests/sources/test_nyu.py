@@ -103,3 +103,12 @@ def test_rendered_rooms_survive_the_kinects_optics(rooms):
         assert np.percentile(error, 95) < 0.03  # disparity comes in whole steps
         assert 0.6 < measured[region(frame["window"], CROP)].mean() < 0.99
         assert not measured[:20].any()
+
+
+def test_a_recording_that_passes_through_a_validation_scene_is_not_sampled():
+    frames = labelled_from(("a", "A", "train"), ("both", "A", "train"), ("both", "B", "train"))
+    found = members(a=([1], [1]), both=([1], [1]))
+    pairs, _ = nyu.catalogue_raw(found, nyu.training_folders(frames), 33, 0)
+    scenes = pd.DataFrame({"scene": ["A", "B"], "split": ["train", "validation"]})
+    catalogue = pd.concat([frames, pairs], ignore_index=True)
+    assert list(sample_frames(catalogue, scenes, SampleSettings()).folder) == ["a"]

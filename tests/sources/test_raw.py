@@ -4,13 +4,16 @@ import gzip
 import os
 import shutil
 import zipfile
+from contextlib import nullcontext
 
 import pytest
 
 from pipeline.errors import PipelineError
+from pipeline.sources.budget import estimate_room
 from pipeline.sources.pool import Pool
-from pipeline.sources.raw import SINGLE_ZIP, find_members
+from pipeline.sources.raw import SINGLE_ZIP, find_members, remote_archives
 from pipeline.sources.reading import read_for_training
+from pipeline.sources.web import Web, WebSettings
 
 FOLDERS = ("basement_0001a", "cafe_0001a")
 FILES = {
@@ -173,13 +176,35 @@ def test_what_is_no_archive_gets_one_clear_error(server, web, tmp_path):
             find_members(str(location), FOLDERS, web, tmp_path)
 
 
-def test_a_whole_download_that_cannot_fit_does_not_start(server, web, tmp_path):
-    server.ranges = False
+def test_an_archive_other_than_the_listed_one_is_refused(server, web, tmp_path):
+    members = find_members(server.serve(write_zip(tmp_path / SINGLE_ZIP)), FOLDERS, web, tmp_path)
+    path = write_zip(tmp_path / SINGLE_ZIP, prefix="repacked/")
+    with pytest.raises(PipelineError, match="is not the archive that was listed"):
+        Pool(tmp_path).add(members, web)
+    path.write_bytes(bytes(members.source_size[0]))
+    with pytest.raises(PipelineError, match="32 files in a row"):
+        Pool(tmp_path).add(members, web)
+
+
+def test_an_outage_is_not_taken_for_a_missing_archive(server, tmp_path):
+    url = served_parts(tmp_path, server)
+    server.serve(write_zip(tmp_path / SINGLE_ZIP))
+    server.faults.append(503)
+    web = Web(WebSettings(mirrors=(server.url("empty"),), attempts=1))
+    with pytest.raises(PipelineError, match="HTTP 503"):
+        find_members(url, FOLDERS, web, tmp_path)
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_only_a_download_that_fits_may_start(server, web, tmp_path, ranges):
+    server.ranges = ranges
     url = served_parts(tmp_path, server)
     os.truncate(tmp_path / "cafe.zip", 2 * shutil.disk_usage(tmp_path).free)
+    archives = list(remote_archives(url, web).values())
+    with nullcontext() if ranges else pytest.raises(PipelineError, match="is needed in"):
+        estimate_room(archives, 0, 100, tmp_path / "downloads", tmp_path / "stores")
     with pytest.raises(PipelineError, match="is needed in"):
-        find_members(url, FOLDERS, web, tmp_path / "downloads")
-    assert not list((tmp_path / "downloads").iterdir())
+        estimate_room(archives, 0, None, tmp_path / "downloads", tmp_path / "stores")
 
 
 def test_a_pool_of_a_later_format_is_refused(tmp_path):

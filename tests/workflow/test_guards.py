@@ -1,12 +1,14 @@
 """What stops a run, and what survives one being stopped."""
 
 import os
+import shutil
 import signal
 import time
 
 import pytest
 
 from pipeline.files import sha256_of
+from pipeline.sources.rooms.writing import LABELLED, SPLITS
 
 
 def wait_for(condition, process):
@@ -59,7 +61,7 @@ def test_training_on_a_test_scene_stops(project):
 
 def test_each_data_stage_killed_part_way_ends_as_an_unbroken_one(project, finished):
     under_way = {
-        "fetch": "data/stores/demo/rendered/.partial-nyu/*.zip",
+        "fetch": "data/stores/demo/.partial-rendered/*.zip",
         "holdout": "data/stores/demo/.partial-*/*.h5",
         "download": "data/downloads/frames/*/*.gz",
         "project": "data/stores/demo/.partial-*/*.h5",
@@ -79,3 +81,26 @@ def test_each_data_stage_killed_part_way_ends_as_an_unbroken_one(project, finish
     assert not list((project / "data/stores").rglob(".partial-*"))
     shard = "data/stores/demo/pyramid/shard-000.h5"
     assert sha256_of(project / shard) == sha256_of(finished / shard)
+
+
+def test_a_run_that_cannot_fit_stops_before_it_fetches(project, server, rooms, tmp_path):
+    with (tmp_path / "huge.zip").open("wb") as sparse:
+        sparse.truncate(2 * shutil.disk_usage(tmp_path).free)
+    files = {"raw": tmp_path / "huge.zip", "labelled": rooms / LABELLED, "splits": rooms / SPLITS}
+    with project.params() as params:
+        paper = params["profiles"]["paper"]
+        paper["source"].update({key: server.serve(path) for key, path in files.items()})
+        paper["sample"]["frames"] = None
+    project.pick("paper")
+    assert "is needed in data/downloads and data/stores/paper" in project.error_of("dvc", "repro")
+    assert server.bytes_served == 1
+
+
+def test_bulk_data_can_move_to_another_disk(project, tmp_path):
+    for name in ("stores", "downloads"):
+        (project / "data" / name).symlink_to(shutil.move(project / "data" / name, tmp_path))
+    assert project.is_up_to_date()
+    shutil.rmtree(tmp_path / "downloads/frames")
+    shutil.rmtree(tmp_path / "stores/demo/frames")
+    assert project.repro() == {"download", "project"}
+    assert (tmp_path / "stores/demo/frames/shard-000.h5").exists()

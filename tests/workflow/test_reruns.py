@@ -92,12 +92,22 @@ def test_a_manifests_images_are_inputs_and_profiles_keep_their_results(project, 
         project.pick(profile)
         assert project.repro() == set()
 
-    # The images move to another disk, and the link follows them.
-    shutil.move(photos, tmp_path / "moved")
-    (project / "data/manifest.csv").unlink()
-    (project / "data/manifest.csv").symlink_to(tmp_path / "moved/frames.csv")
-    assert project.repro() == {"fetch"}
-    assert len(list((tmp_path / "moved").iterdir())) == 21
+    # A pair is deleted, with its row.
+    *rows, last = (photos / "frames.csv").read_text().splitlines()
+    (photos / "frames.csv").write_text("\n".join(rows))
+    (photos / last.split(",")[0]).unlink()
+    assert project.repro("fetch") == {"fetch"}
+
+    # The manifest's link is turned to a folder with the same text, or to where it has moved.
+    for change, folder in ((shutil.copytree, tmp_path / "copy"), (shutil.move, tmp_path / "moved")):
+        change((project / "data/manifest.csv").resolve().parent, folder)
+        (project / "data/manifest.csv").unlink()
+        (project / "data/manifest.csv").symlink_to(folder / "frames.csv")
+        project.run("python", "-m", "workflow_scripts.links")  # as `make repro` does
+        assert project.repro("fetch") == {"fetch"}
+    project.run("python", "-m", "workflow_scripts.links")
+    assert project.repro("fetch") == set()
+    assert len(list(photos.iterdir())) == len(list(folder.iterdir())) == 20
 
 
 def test_snakemake_runs_the_same_graph_to_the_same_tables(project, finished):
@@ -130,3 +140,10 @@ def test_an_experiment_sets_a_parameter(project):
     assert "profile: *demo" in (project / "params.yaml").read_text()
     project.pick("paper")
     assert "fetch@paper" in project.run("dvc", "stage", "list", "--name-only")
+
+
+def test_an_experiment_in_a_temporary_copy_keeps_its_run(finished, tmp_path):
+    project = finished.copy_to(tmp_path / "plain")  # DVC cannot do this under an accented path
+    project.commit()
+    project.run("dvc", "exp", "run", "--temp", "-S", "profile.augment.seed=7", "train@mean")
+    assert [run["parameters"]["data.augment.seed"] for run in project.runs("mean")] == ["0", "7"]
