@@ -26,7 +26,7 @@ profiles:
       ptsn:
         method: ptsn
         starts_from: nothing
-        width: 4
+        width: 6
         upconv: asymmetric
         dropout: 0.0
         epochs: 2

@@ -82,7 +82,7 @@ def _sample_colour(
         _gather(packed, first[v], taps)
         for u in range(packed.shape[1]):
             a, b, c, d = _bilinear(across[v, u], down[v, u])
-            pixel = 0
+            pixel = np.int32(0)
             for shift in range(0, 24, 8):
                 value = a * _byte(taps[0, u], shift) + b * _byte(taps[1, u], shift)
                 value = value + c * _byte(taps[2, u], shift) + d * _byte(taps[3, u], shift)
