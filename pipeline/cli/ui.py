@@ -13,10 +13,12 @@ def serve(home: Path, port: int) -> None:
     journal, uri = Journal(home, home), tracking_uri(home)
     with open_tracker(journal) as tracker:
         tracker.publish(journal.collect())
+        latest = "".join(f"/{run.info.experiment_id}/runs" for run in tracker.runs()[-1:])
+    # Straight to the table of runs: MLflow's front page is about language models.
+    server = public(uri).rstrip("/") if is_url(uri) else f"http://127.0.0.1:{port}"
+    print(f"Open {server}/#/experiments{latest}?workflowType=machine_learning", flush=True)
     if is_url(uri):
-        print(f"The runs are on your server: {public(uri)}")
         return
-    print(f"MLflow is starting at http://127.0.0.1:{port}", flush=True)
     # One worker and no job runner: a quarter of the start-up time, a sixth of the memory.
     command = [sys.executable, "-m", "mlflow", "ui", "--port", str(port), "--workers", "1"]
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

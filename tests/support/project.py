@@ -79,13 +79,13 @@ class Project:
         self.run("git", "add", "--all")
         self.run("git", "commit", "--message", "A state")
 
-    def start(self, *command):
+    def start(self, *command, output=subprocess.PIPE):
         return subprocess.Popen(
             command,
             cwd=self.root,
             env=self.environment,
             text=True,
-            stdout=subprocess.PIPE,
+            stdout=output,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )

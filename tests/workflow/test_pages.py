@@ -1,6 +1,7 @@
 """The report and MLflow's UI, in a real browser."""
 
 import os
+import re
 import shutil
 import signal
 import time
@@ -75,7 +76,8 @@ def test_table_2_stands_beside_the_official_frames_and_names_stay_text(page, fin
 def test_the_ui_shows_the_runs_and_their_files_after_the_project_has_moved(page, project):
     url = refusing_url()
     (run,) = project.runs("ptsn")
-    ui = project.start("ptsn", "ui", "--port", str(urlsplit(url).port))
+    with (project / "ui.log").open("w") as log:  # a pipe that nobody reads would stall it
+        ui = project.start("ptsn", "ui", "--port", str(urlsplit(url).port), output=log)
     try:
         for _ in range(600):
             try:
@@ -84,7 +86,7 @@ def test_the_ui_shows_the_runs_and_their_files_after_the_project_has_moved(page,
                 )
                 break
             except requests.ConnectionError:
-                assert ui.poll() is None, ui.communicate()[0]
+                assert ui.poll() is None
                 time.sleep(0.2)
         info = found.json()["run"]["info"]
         assert info["artifact_uri"].startswith(project.root.as_uri())
@@ -94,8 +96,9 @@ def test_the_ui_shows_the_runs_and_their_files_after_the_project_has_moved(page,
             timeout=60,
         )
         assert weights.content == (project / "data/demo/models/ptsn.safetensors").read_bytes()
-        page.goto(f"{url}#/experiments/{info['experiment_id']}/runs/{run['run']}", timeout=120_000)
-        page.get_by_text("test/paper/abs_rel").first.wait_for(timeout=120_000)
+        page.goto(re.search(r"Open (\S+)", (project / "ui.log").read_text())[1], timeout=120_000)
+        for model in ("mean", "ptsn"):
+            page.get_by_role("link", name=model, exact=True).first.wait_for(timeout=120_000)
     finally:
         os.killpg(ui.pid, signal.SIGKILL)
-        ui.communicate()
+        ui.wait()
