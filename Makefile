@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: repro test lint ui setup
 
-repro: setup  ## Run the profile that params.yaml picks
+repro: setup data/.checked  ## Run the profile that params.yaml picks
 	.venv/bin/python -m workflow_scripts.links
 	.venv/bin/dvc repro
 
@@ -19,6 +19,10 @@ ui: setup  ## Serve MLflow at http://127.0.0.1:5000
 	.venv/bin/ptsn ui
 
 setup: .venv/.installed
+
+# Stages check the settings too, but only after DVC has cleared their outputs.
+data/.checked: params.yaml | setup
+	.venv/bin/python -m workflow_scripts.check
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

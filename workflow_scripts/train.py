@@ -32,10 +32,8 @@ def main(stage: Stage) -> None:
         model.start_from(stage.data / f"weights/{settings.starts_from}.safetensors")
     model = move_to(model, device)
 
-    out, weights = (
-        stage.data / "training" / stage.model,
-        stage.data / f"models/{stage.model}.safetensors",
-    )
+    out = stage.data / "training" / stage.model
+    weights = stage.data / f"models/{stage.model}.safetensors"
     facts = {
         "profile": stage.profile,
         "model": stage.model,
@@ -76,9 +74,8 @@ def refuse_held_out_scenes(stage: Stage, data: TrainingData) -> None:
     splits = read_table(stage.data / "split/scenes.csv").set_index("scene").split
     for scene in data.scenes:
         if (split := splits.get(scene)) != "train":
-            raise PipelineError(
-                f"the training frames include {scene!r}, a {split or 'unlisted'} scene"
-            )
+            kind = f"a {split} scene" if split else "which is in no split"
+            raise PipelineError(f"the training frames include {scene!r}, {kind}")
 
 
 if __name__ == "__main__":
