@@ -22,10 +22,8 @@ def main(stage: Stage) -> None:
         stage.settings("evaluate", EvaluateSettings),
         stage.settings("depth", DepthRange),
     )
-    weights, out = (
-        stage.data / f"models/{stage.model}.safetensors",
-        stage.data / "scores" / stage.model,
-    )
+    weights = stage.data / f"models/{stage.model}.safetensors"
+    out = stage.data / "scores" / stage.model
     with stage.tracked():
         device, (model, card) = choose_device(stage.machine.device), load_model(weights)
         model = move_to(model, device)
