@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: repro test lint ui setup
+.PHONY: repro test test-slow lint ui setup
 
 repro: setup data/.checked  ## Run the profile that params.yaml picks
 	.venv/bin/python -m workflow_scripts.links
@@ -9,6 +9,9 @@ repro: setup data/.checked  ## Run the profile that params.yaml picks
 
 test: setup
 	.venv/bin/pytest -n 2 --dist worksteal
+
+test-slow: setup  ## Twelve models at once, Slurm, and torch.compile
+	.venv/bin/pytest -m slow
 
 lint: setup
 	.venv/bin/ruff check .

@@ -266,6 +266,7 @@ stages:
         - data/${profile.name}/augment/samples.csv
         - data/${profile.name}/weights/${item.starts_from}.safetensors
         - workflow_scripts/train.py
+        - workflow_scripts/launch.py
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
@@ -333,7 +334,12 @@ stages:
         - pipeline/training/losses.py
         - pipeline/training/network.py
         - pipeline/training/optimiser.py
+        - pipeline/training/schedule.py
         - pipeline/training/settings.py
+        - pipeline/training/step.py
+        - pipeline/training/stopping.py
+        - pipeline/training/team.py
+        - pipeline/training/winograd.py
       outs:
         - data/${profile.name}/scores/${key}/record.json
         - data/${profile.name}/scores/${key}/frames.csv

@@ -1,9 +1,12 @@
 # docs/settings.md explains every setting. The last line picks the profile.
 
-# These two cannot change a result, so editing them reruns nothing.
+# These two say where and how fast the work is done. Editing them reruns nothing.
 machine:
   device: auto # a CUDA GPU where there is one
   workers: null # every core
+  processes: 1 # that train one network on each machine, one to a GPU
+  nodes: 1
+  checkpoint_minutes: 5
   live_tracking: true
 web:
   mirrors: []
@@ -31,6 +34,7 @@ profiles:
         dropout: 0.0
         epochs: 2
         batch_size: 4
+        accumulate: 1
         optimiser: adamw
         learning_rate: 0.003
         slow_rate: 1.0
@@ -39,6 +43,7 @@ profiles:
         weight_decay: 0.0001
         warm_up: 0.05
         precision: mixed
+        compile: auto
         data_term: l1
         gradient_weight: 1.0
         diagonal_gradients: false
@@ -73,6 +78,7 @@ profiles:
         dropout: 0.5
         epochs: 30
         batch_size: 16
+        accumulate: 1
         optimiser: sgd
         learning_rate: 0.01
         slow_rate: 0.1
@@ -81,6 +87,7 @@ profiles:
         weight_decay: 0.0001
         warm_up: 0.02
         precision: mixed
+        compile: auto
         data_term: berhu
         gradient_weight: 1.0
         diagonal_gradients: false
@@ -112,6 +119,7 @@ profiles:
         dropout: 0.1
         epochs: 1
         batch_size: 8
+        accumulate: 1
         optimiser: adamw
         learning_rate: 0.001
         slow_rate: 0.1
@@ -120,6 +128,7 @@ profiles:
         weight_decay: 0.01
         warm_up: 0.05
         precision: mixed
+        compile: auto
         data_term: l1
         gradient_weight: 1.0
         diagonal_gradients: false

@@ -17,6 +17,13 @@ class NotFiniteError(PipelineError):
     """A loss or a prediction is NaN or infinite."""
 
 
+class StoppedError(PipelineError):
+    """A training was ended from outside."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}; run again to go on from its last checkpoint")
+
+
 @contextmanager
 def errors_as_one_line() -> Iterator[None]:
     try:

@@ -16,7 +16,7 @@ from filelock import FileLock
 from pipeline.errors import PipelineError
 from pipeline.files import sha256_of
 from pipeline.runs.journal import Journal
-from pipeline.runs.records import Record, flatten
+from pipeline.runs.records import Record, attempt_of, flatten, seconds_of
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -93,7 +93,7 @@ class Tracker:
     def publish(self, present: set[str]) -> None:
         """One run for each set of weights. `present` names the records now in the workspace."""
         runs = self.runs(deleted_too=True)
-        by_id = {run.data.tags["ptsn.id"]: run for run in runs}
+        by_id = {run.data.tags["ptsn.id"]: run for run in sorted(runs, key=_attempt)}
         by_weights = {
             run.data.tags["ptsn.weights"]: run
             for run in runs
@@ -102,7 +102,9 @@ class Tracker:
         for record in self.journal.read("training"):
             run, twin = by_id.get(record["id"]), by_weights.get(record["weights"])
             if run and not _is_active(run):  # the user deleted it
-                continue
+                if _attempt(run) >= _ms(attempt_of(record)):
+                    continue
+                run = None  # and has since resumed the training
             if (
                 twin and twin.data.tags["ptsn.id"] != record["id"]
             ):  # trained again, to equal weights
@@ -123,7 +125,7 @@ class Tracker:
 
     def _create(self, record: Record) -> "Run":
         tags = {"ptsn.id": record["id"], "profile": record["profile"], "model": record["model"]}
-        tags |= {"device": record["device"], "data.fingerprint": record["data"]["fingerprint"]}
+        tags |= {"data.fingerprint": record["data"]["fingerprint"]}
         if git := record["git"]:
             tags |= {
                 "mlflow.source.git.commit": git["commit"],
@@ -147,7 +149,8 @@ class Tracker:
 
         run_id, status, points = run.info.run_id, _status(record), record["points"]
         logged = int(run.data.tags.get("ptsn.points", -1))
-        if logged == len(points) and run.info.status == status:
+        attempt = _ms(attempt_of(record))
+        if logged >= len(points) and run.info.status == status and _attempt(run) == attempt:
             return run
         metrics = [
             Metric(_curve_key(point["curve"], name), value, _ms(point["time"]), point["samples"])
@@ -156,11 +159,11 @@ class Tracker:
         ]
         values = flatten(record["settings"]) | flatten(record["data"], "data.")
         self.client.log_batch(run_id, metrics, [Param(k, str(v)) for k, v in values.items()])
-        tags = [RunTag("ptsn.points", str(len(points)))]
+        # A resumed training repeats the points since its checkpoint, and those are logged once.
+        tags = [RunTag("ptsn.points", str(max(logged, len(points))))]
+        tags += [RunTag("ptsn.attempt", str(attempt)), RunTag("device", record["device"])]
         if status == "FINISHED":
-            seconds = Metric(
-                "train/seconds", record["ended"] - record["started"], _ms(record["ended"]), 0
-            )
+            seconds = Metric("train/seconds", seconds_of(record), _ms(record["ended"]), 0)
             self.client.log_batch(run_id, [seconds])
             self.client.log_dict(run_id, record, "training.json")
             if weights := self._find_weights(record):
@@ -226,6 +229,10 @@ def _status(record: Record) -> str:
 
 def _curve_key(curve: str, name: str) -> str:
     return f"train/{name}" if curve == "train" else f"train/{curve}_{name}"
+
+
+def _attempt(run: "Run") -> int:
+    return int(run.data.tags.get("ptsn.attempt", run.info.start_time))
 
 
 def _is_active(run: "Run") -> bool:

@@ -1,5 +1,8 @@
 """One script for each stage of dvc.yaml."""
 
+import os
 import time
 
-STARTED_NS = time.time_ns()  # before any code that a stage depends on is imported
+# Both from before the slow imports.
+STARTED_NS = time.time_ns()
+PARENT = os.getppid()

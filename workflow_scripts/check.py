@@ -35,7 +35,12 @@ SECTIONS = {
     "evaluate": EvaluateSettings,
     "report": ReportSettings,
 }
-_SHARED_FOLDERS = ("stores", "downloads", "runs")  # in data/, beside the profiles' own
+_SHARED_FOLDERS = (
+    "stores",
+    "downloads",
+    "runs",
+    "checkpoints",
+)  # in data/, beside the profiles' own
 
 
 def check_params(params: dict[str, Any]) -> None:

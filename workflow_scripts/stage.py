@@ -4,9 +4,10 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -16,16 +17,18 @@ from ruamel.yaml import YAML, YAMLError
 
 from pipeline.errors import PipelineError, errors_as_one_line
 from pipeline.files import fingerprint, sha256_of
-from pipeline.settings import Count, Rule, parse
-from workflow_scripts import STARTED_NS
+from pipeline.settings import Count, NonNegative, Rule, parse
+from workflow_scripts import PARENT, STARTED_NS
 
 T = TypeVar("T")
 
 # The project's own folder. A queued DVC experiment runs in a copy, but shares what is here.
 HOME = Path(os.path.relpath(os.environ.get("DVC_ROOT", ".")))
 CHECKED = Path("data/.checked")  # names the settings that last passed `check`
+JOB = "PTSN_CORES"  # set in a job of Snakemake, to its share of the cores
 
 _TRACKER_PATIENCE_S = 600
+_Port = Annotated[int, Rule("from 1 to 65535", lambda port: 0 < port < 65536)]
 _Device = Annotated[
     str,
     Rule(
@@ -36,16 +39,21 @@ _Device = Annotated[
 
 @dataclass(frozen=True, kw_only=True)
 class MachineSettings:
-    """These cannot change a result, so no stage tracks them."""
+    """These say where and how fast the work is done, so no stage tracks them."""
 
     device: _Device = "auto"
     workers: Count | None = None  # None: every core
     live_tracking: bool = True
+    checkpoint_minutes: NonNegative = 5.0
+    processes: Count = 1  # that train one network on each machine, one to a GPU
+    nodes: Count = 1  # machines that train one network
+    port: _Port | None = None  # where they meet. None: any that is free
+    models_at_once: Count | None = None  # under Snakemake. None: as many as fit
 
 
 class Stage:
     def __init__(self, name: str, profile: str, model: str = "") -> None:
-        self.profile, self.model = profile, model
+        self.name, self.profile, self.model = name, profile, model
         self.data, self.stores = Path("data", profile), Path("data/stores", profile)
         self.downloads = HOME / "data/downloads"
         self._params = load_yaml("params.yaml")
@@ -60,6 +68,13 @@ class Stage:
         self._watched: list[Path] = []
         self._inputs = self._snapshot(self._params)
         _refuse_edits(_touched_since_start(p for p in _files(self._deps) if p.suffix == ".py"))
+
+    @property
+    def recipe(self) -> str:
+        """Names this stage's settings and code."""
+        data = tuple(str(path) for path in self._deps if path.parts[0] == "data")
+        inputs = {name: value for name, value in self._inputs.items() if not name.startswith(data)}
+        return fingerprint(inputs)
 
     def values(self, key: str) -> Any:
         """`profile.<key>` as written. A stage can read only what dvc.yaml says it does."""
@@ -90,19 +105,9 @@ class Stage:
         changed = [name for name in self._inputs | now if self._inputs.get(name) != now.get(name)]
         _refuse_edits(changed + _touched_since_start(self._watched))
 
-    @contextmanager
-    def tracked(self, always: bool = False) -> Iterator[None]:
-        """Publish run records meanwhile, from a process that can neither stall nor fail this."""
-        command = [sys.executable, "-m", "workflow_scripts.track"]
-        command += [] if always or self.machine.live_tracking else ["--journal-only"]
-        tracker = subprocess.Popen(command, stdin=subprocess.PIPE)
-        try:
-            yield
-        finally:
-            try:
-                tracker.communicate(b"end", timeout=_TRACKER_PATIENCE_S)
-            except subprocess.TimeoutExpired:
-                tracker.kill()
+    def tracked(self, always: bool = False) -> AbstractContextManager[None]:
+        """Jobs of Snakemake may be on other machines, so they leave MLflow's store to it."""
+        return publishing(always or (self.machine.live_tracking and JOB not in os.environ))
 
     def _resolve(self, template: str) -> str:
         """The few forms of DVC's interpolation that dvc.yaml uses."""
@@ -119,16 +124,44 @@ def run(main: Callable[[Stage], None]) -> None:
     """Run a script as `python -m workflow_scripts.NAME PROFILE [MODEL]`."""
     name, arguments = Path(sys.argv[0]).stem, sys.argv[1:]
     with errors_as_one_line():
-        _check_all_settings()
+        check_all_settings()
         if len(arguments) != (
             2 if "key" in load_yaml("dvc.yaml")["stages"][name]["do"]["cmd"] else 1
         ):
             raise PipelineError(f"run this stage with: dvc repro {name}")
         # Killing DVC alone leaves its stage running, and the next attempt must wait for that.
-        with FileLock(Path("data/.locks", "-".join([name, *arguments]))):
+        rank = [os.environ["RANK"]] if "TORCHELASTIC_RUN_ID" in os.environ else []
+        with FileLock(Path("data/.locks", ".".join([name, *arguments, *rank]))):
             stage = Stage(name, *arguments)
             main(stage)
             stage.confirm_inputs()
+
+
+@contextmanager
+def publishing(to_mlflow: bool) -> Iterator[None]:
+    """Publish run records meanwhile, from a process that can neither stall nor fail this."""
+    command = [sys.executable, "-m", "workflow_scripts.track"]
+    command += [] if to_mlflow else ["--journal-only"]
+    tracker = subprocess.Popen(command, stdin=subprocess.PIPE)
+    try:
+        yield
+    finally:
+        try:
+            tracker.communicate(b"end", timeout=_TRACKER_PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            tracker.kill()
+
+
+def follow_parent(signal_number: int) -> None:
+    """Send this process a signal when the one that started it has gone."""
+
+    def watch() -> None:
+        while os.getppid() == PARENT:
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal_number)
+
+    if "DVC_STAGE" in os.environ:  # started by hand, a script may outlive its shell
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def load_yaml(name: str) -> dict[str, Any]:
@@ -143,7 +176,7 @@ def settings_fingerprint() -> str:
     return fingerprint(repr(load_yaml("params.yaml")))
 
 
-def _check_all_settings() -> None:
+def check_all_settings() -> None:
     """A slip in a late stage's settings stops the first stage.
 
     The check imports every stage's code, so it has a process of its own.
@@ -155,8 +188,8 @@ def _check_all_settings() -> None:
 
 
 def _cores() -> int:
-    if "PTSN_CORES" in os.environ:  # this job's share, from Snakemake
-        return int(os.environ["PTSN_CORES"])
+    if JOB in os.environ:
+        return int(os.environ[JOB])
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 

@@ -28,7 +28,8 @@ def publish(journal: Journal, to_mlflow: bool) -> str | None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C stops the stage; this records that
+    for number in (signal.SIGINT, signal.SIGTERM):  # they stop the stage; this records that
+        signal.signal(number, signal.SIG_IGN)
     journal, to_mlflow = Journal(HOME, Path()), "--journal-only" not in sys.argv
     publish(journal, to_mlflow)
     while not select.select([sys.stdin], [], [], _EVERY_S)[0]:

@@ -1,6 +1,8 @@
 """Fit one model, and record how it went."""
 
+import signal
 from dataclasses import asdict
+from pathlib import Path
 
 import pandas as pd
 import torch
@@ -9,53 +11,64 @@ from pipeline.dataset.batches import TrainingData
 from pipeline.dataset.frame import DepthRange
 from pipeline.dataset.store import Store
 from pipeline.errors import PipelineError
-from pipeline.files import sha256_of
-from pipeline.models.device import choose_device, describe, move_to, uses_bf16
-from pipeline.models.registry import NOTHING, build_model, parse_model
+from pipeline.files import fingerprint, sha256_of
+from pipeline.models.device import choose_device, describe, half_type, move_to
+from pipeline.models.method import Monitor
+from pipeline.models.registry import NOTHING, ModelSettings, build_model, parse_model
 from pipeline.models.saving import Card, save_model
-from pipeline.runs.records import curve, training_log
+from pipeline.runs.records import Record, curve, training_log
 from pipeline.tables import read_table, write_table
-from pipeline.training.monitor import CurveMonitor
-from workflow_scripts.stage import Stage, run
+from pipeline.training import team
+from pipeline.training.checkpoints import Checkpoint
+from pipeline.training.monitor import RunMonitor
+from pipeline.training.settings import TrainingSettings
+from workflow_scripts.launch import launch
+from workflow_scripts.stage import Stage, follow_parent, run
 
 
 def main(stage: Stage) -> None:
     settings = parse_model(stage.values(f"models.{stage.model}"), f"profile.models.{stage.model}")
-    depth, device = stage.settings("depth", DepthRange), choose_device(stage.machine.device)
+    local_rank = team.local_rank()
+    # Without DVC nobody would accept the result; without torchrun, nobody would pass on a signal.
+    follow_parent(signal.SIGTERM if local_rank is None else signal.SIGKILL)
+    shared = stage.machine.processes * stage.machine.nodes > 1
+    if shared and local_rank is None and isinstance(settings, TrainingSettings):
+        launch(stage)
+        return
+    device = choose_device(stage.machine.device, local_rank or 0)
+    with team.joined(device):
+        fit(stage, settings, device)
+
+
+def fit(stage: Stage, settings: ModelSettings, device: torch.device) -> None:
     samples = read_table(stage.data / "augment/samples.csv")
     data = TrainingData(Store(stage.stores / "frames"), Store(stage.stores / "pyramid"), samples)
     refuse_held_out_scenes(stage, data)
+    depth, validation = stage.settings("depth", DepthRange), Store(stage.stores / "validation")
 
     torch.manual_seed(settings.seed)
-    model = build_model(settings)
+    model, start = build_model(settings), stage.data / f"weights/{settings.starts_from}.safetensors"
     if settings.starts_from != NOTHING:
-        model.start_from(stage.data / f"weights/{settings.starts_from}.safetensors")
+        model.start_from(start)
     model = move_to(model, device)
+
+    key = fingerprint(stage.recipe, data.fingerprint, validation.fingerprint, sha256_of(start))
+    team.require_same(int(key, 16) >> 1, "settings, data or code")
+    folder = Path("data/checkpoints", stage.profile, stage.model)
+    checkpoint = Checkpoint(folder, key, 60 * stage.machine.checkpoint_minutes)
+    if team.rank():
+        model.fit(data, device, Monitor(checkpoint.take_state()))
+        return
 
     out = stage.data / "training" / stage.model
     weights = stage.data / f"models/{stage.model}.safetensors"
-    facts = {
-        "profile": stage.profile,
-        "model": stage.model,
-        "settings": asdict(settings),
-        "parameters": sum(parameter.numel() for parameter in model.parameters()),
-        "device": describe(device),
-        "bf16": uses_bf16(device, getattr(settings, "precision", "fp32")),
-        "data": {
-            "fingerprint": data.fingerprint,
-            "scenes": len(data.scenes),
-            "frames": len(data.frames),
-            "samples": len(samples),
-            "depth": asdict(depth),
-            "split": stage.values("split"),
-            "sample": stage.values("sample"),
-            "augment": stage.values("augment"),
-            "pyramid": stage.values("pyramid"),
-        },
-    }
-    with stage.tracked(), training_log(out, **facts) as log:
-        validation = Store(stage.stores / "validation")
-        model.fit(data, device, CurveMonitor(model, validation, depth, device, log.add))
+    facts = facts_of(stage, settings, data, device)
+    facts["parameters"] = sum(parameter.numel() for parameter in model.parameters())
+    with stage.tracked(), training_log(out, checkpoint.record, **facts) as log:
+        if not checkpoint.record:  # even a run killed before its first step goes on as that run
+            checkpoint.save(record=log.record)
+        log.save()
+        model.fit(data, device, RunMonitor(model, validation, depth, device, log, checkpoint))
         card = Card(
             camera=data.camera,
             depth_range=[depth.min, depth.max],
@@ -67,6 +80,33 @@ def main(stage: Stage) -> None:
             points = pd.DataFrame(curve(log.record, name), columns=["samples", *columns])
             write_table(out / f"{name}.csv", points)
         log.record["weights"] = sha256_of(weights)
+    stage.confirm_inputs()  # if they were edited, undoing that must not cost the training
+    checkpoint.discard()
+
+
+def facts_of(
+    stage: Stage, settings: ModelSettings, data: TrainingData, device: torch.device
+) -> Record:
+    half = half_type(device, getattr(settings, "precision", "fp32"))
+    return {
+        "profile": stage.profile,
+        "model": stage.model,
+        "settings": asdict(settings),
+        "device": f"{team.size()} × {describe(device)}" if team.size() > 1 else describe(device),
+        "bf16": half == torch.bfloat16,
+        "fp16": half == torch.float16,
+        "data": {
+            "fingerprint": data.fingerprint,
+            "scenes": len(data.scenes),
+            "frames": len(data.frames),
+            "samples": len(data.samples),
+            "depth": asdict(stage.settings("depth", DepthRange)),
+            "split": stage.values("split"),
+            "sample": stage.values("sample"),
+            "augment": stage.values("augment"),
+            "pyramid": stage.values("pyramid"),
+        },
+    }
 
 
 def refuse_held_out_scenes(stage: Stage, data: TrainingData) -> None:

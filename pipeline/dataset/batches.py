@@ -1,6 +1,7 @@
 """Everything that a method may learn from, and batches of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,8 @@ from pipeline.dataset.store import Store
 from pipeline.dataset.transforms import augment, changes_of, flip
 from pipeline.files import fingerprint
 from pipeline.parallel import in_threads
+
+_READERS_FOR_A_GPU = 4
 
 
 @dataclass(frozen=True)
@@ -44,25 +47,52 @@ class TrainingData:
         return float(targets.sum() / max(1, np.count_nonzero(targets)) / 1000)
 
     def batches(
-        self, order: Sequence[np.ndarray], levels: Sequence[str], device: torch.device
-    ) -> Iterator[tuple[list[Tensor], Tensor]]:
+        self, order: Iterable[np.ndarray], levels: Sequence[str], device: torch.device
+    ) -> Generator[tuple[list[Tensor], Tensor], None, None]:
         """For each array of sample numbers: the augmented levels, and targets in metres."""
+        move = _mover(device)
+        for batch in self.stored_batches(order, levels, device):
+            changes, target, *images = move(batch)
+            yield augment(images, changes), flip(target, changes)
+
+    def stored_batches(
+        self, order: Iterable[np.ndarray], levels: Sequence[str], device: torch.device
+    ) -> Iterator[list[Tensor]]:
+        """The changes to make, the targets and the uint8 levels, read ahead and ready to copy."""
         positions, changes = self.samples.frame.to_numpy(), changes_of(self.samples)
+        pinned = device.type == "cuda"
 
         def read(samples: np.ndarray) -> list[Tensor]:
-            rows = positions[samples]
-            target = self.pyramid.read("target", rows) / np.float32(1000)
-            images = [
-                (self.frames if level == "rgb" else self.pyramid).read(level, rows)
-                for level in levels
-            ]
-            batch = [changes[samples], *map(torch.from_numpy, [target, *images])]
-            if device.type == "cuda":
-                with torch.cuda.device(device):  # or this thread would start the first GPU too
-                    return [part.pin_memory() for part in batch]
-            return batch
+            rows, images = positions[samples], []
 
-        # One thread reads ahead. Processes would need more shared memory than containers have.
-        for batch in in_threads(read, order, workers=1):
-            chosen, target, *images = (part.to(device, non_blocking=True) for part in batch)
-            yield augment(images, chosen), flip(target, chosen)
+            def allocate(shape: tuple[int, ...], _: np.dtype) -> np.ndarray:
+                # The tensor itself is kept: PyTorch then knows not to reuse it during the copy.
+                images.append(torch.empty(shape, dtype=torch.uint8, pin_memory=pinned))
+                return images[-1].numpy()
+
+            with torch.cuda.device(device) if pinned else nullcontext():  # not the first GPU
+                for level in levels:
+                    (self.frames if level == "rgb" else self.pyramid).read(level, rows, allocate)
+                target = torch.from_numpy(self.pyramid.read("target", rows) / np.float32(1000))
+                small = [changes[samples], target]
+                return [part.pin_memory() if pinned else part for part in small] + images
+
+        # Threads: processes would need more shared memory than containers have.
+        return in_threads(read, order, workers=_READERS_FOR_A_GPU if pinned else 1)
+
+
+def _mover(device: torch.device) -> Callable[[list[Tensor]], list[Tensor]]:
+    """To a GPU, a batch is copied while the step before it runs."""
+    if device.type != "cuda":
+        return lambda batch: batch
+    copying, computing = torch.cuda.Stream(device), torch.cuda.current_stream(device)
+
+    def move(batch: list[Tensor]) -> list[Tensor]:
+        with torch.cuda.stream(copying):
+            moved = [part.to(device, non_blocking=True) for part in batch]
+        computing.wait_stream(copying)
+        for part in moved:
+            part.record_stream(computing)
+        return moved
+
+    return move

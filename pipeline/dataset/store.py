@@ -1,7 +1,7 @@
 """A store is a folder of HDF5 shards and a table with one row for each frame in them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import h5py
@@ -26,7 +26,7 @@ class Store:
         self.folder = folder
         self.table = read_table(folder / TABLE)
         self._places = self.table[["shard", "row"]].to_numpy()
-        self._open: dict[tuple[int, int], dict[str, h5py.Dataset]] = {}
+        self._open: dict[tuple[int, int], dict[str, _Column]] = {}
 
     def __len__(self) -> int:
         return len(self.table)
@@ -36,34 +36,57 @@ class Store:
 
     def __getitem__(self, position: int) -> Frame:
         shard, row = self._places[position]
-        return {name: dataset[row] for name, dataset in self._shard(shard).items()}
+        return {name: column.dataset[row] for name, column in self._shard(shard).items()}
 
     @property
     def fingerprint(self) -> str:
         """Names the pixels and their scenes, wherever they came from."""
         return fingerprint(self.table.scene.tolist(), self.table.digest.tolist())
 
-    def read(self, name: str, positions: Sequence[int] | np.ndarray) -> np.ndarray:
-        """One array of several frames, stacked."""
+    def read(
+        self,
+        name: str,
+        positions: Sequence[int] | np.ndarray,
+        allocate: Callable[[tuple[int, ...], np.dtype], np.ndarray] = np.empty,
+    ) -> np.ndarray:
+        """One array of several frames, stacked. Threads can read at once."""
         places = [(self._shard(shard)[name], row) for shard, row in self._places[positions]]
-        first = places[0][0]
-        out = np.empty((len(places), *first.shape[1:]), first.dtype)
-        for into, (dataset, row) in zip(out, places, strict=True):
-            if dataset.compression:
-                into[...] = dataset[row]
-            else:  # a chunk is a frame, so its bytes go straight into the batch
-                offset = (row, *[0] * into.ndim)
-                dataset.id.read_direct_chunk(offset, out=into.reshape(-1).view(np.uint8))
+        first = places[0][0].dataset
+        out = allocate((len(places), *first.shape[1:]), first.dtype)
+        for into, (column, row) in zip(out, places, strict=True):
+            column.read_into(into, row)
         return out
 
-    def _shard(self, number: int) -> dict[str, h5py.Dataset]:
+    def _shard(self, number: int) -> dict[str, "_Column"]:
         key = (os.getpid(), number)  # a forked process must not use its parent's handles
         if key not in self._open:
             path = shard_path(self.folder, number)
             try:
-                self._open[key] = dict(h5py.File(path, rdcc_nbytes=0, locking=False))
+                file = h5py.File(path, rdcc_nbytes=0, locking=False)
             except OSError as error:
                 raise PipelineError(
                     f"cannot read {path} ({error}); dvc repro rebuilds it"
                 ) from None
+            self._open[key] = {name: _Column(dataset) for name, dataset in file.items()}
         return self._open[key]
+
+
+class _Column:
+    """One array of every frame in a shard.
+
+    A chunk is a frame, so an uncompressed one is read past h5py, which lets one thread run.
+    """
+
+    def __init__(self, dataset: h5py.Dataset) -> None:
+        self.dataset, self._descriptor = dataset, dataset.file.id.get_vfd_handle()
+        self._offsets: dict[int, int] = {}
+        if not dataset.compression:
+            dataset.id.chunk_iter(
+                lambda chunk: self._offsets.update({chunk.chunk_offset[0]: chunk.byte_offset})
+            )
+
+    def read_into(self, frame: np.ndarray, row: int) -> None:
+        if not self._offsets:
+            frame[...] = self.dataset[row]
+        elif os.preadv(self._descriptor, [frame.data], self._offsets[row]) < frame.nbytes:
+            raise PipelineError(f"{self.dataset.file.filename} is cut short; dvc repro rebuilds it")

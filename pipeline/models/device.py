@@ -9,15 +9,17 @@ from pipeline.errors import PipelineError
 from pipeline.models.method import Method
 
 
-def choose_device(name: str) -> torch.device:
-    """`auto` is a CUDA GPU where there is one."""
+def choose_device(name: str, process: int = 0) -> torch.device:
+    """`auto` is a CUDA GPU where there is one. Each further `process` takes the next GPU."""
     device = torch.device(
         ("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name
     )
     if device.type == "cuda":
-        if (device.index or 0) >= torch.cuda.device_count():
-            raise PipelineError(f"machine.device is {name}, but PyTorch sees no such GPU")
-        torch.cuda.set_device(device.index or 0)
+        device = torch.device("cuda", (device.index or 0) + process)
+        if device.index >= (count := torch.cuda.device_count()):
+            cause = f"machine.device is {name}" + (" with more machine.processes" * bool(process))
+            raise PipelineError(f"{cause}, but PyTorch sees {count} GPU(s) and needs {device}")
+        torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
     else:
         _keep_freed_memory()
@@ -28,12 +30,12 @@ def move_to(model: Method, device: torch.device) -> Method:
     return model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def uses_bf16(device: torch.device, precision: str) -> bool:
-    return (
-        precision == "mixed"
-        and device.type == "cuda"
-        and torch.cuda.is_bf16_supported(including_emulation=False)
-    )
+def half_type(device: torch.device, precision: str) -> torch.dtype | None:
+    """The 16-bit type that this device trains faster in, if any."""
+    if precision != "mixed" or device.type != "cuda":
+        return None
+    generation = torch.cuda.get_device_capability(device)[0]
+    return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else None
 
 
 def describe(device: torch.device) -> str:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,12 +10,32 @@ from torch import Tensor, nn
 from pipeline.dataset.batches import TrainingData
 
 
-class Monitor(Protocol):
-    """Whom a method tells of its progress. `seen` counts the samples that it has learnt from."""
+class Monitor:
+    """Whom a method tells of its progress. `seen` counts the samples that it has learnt from.
 
-    def log(self, seen: int, **values: float) -> None: ...
+    This one keeps nothing.
+    """
 
-    def validate(self, seen: int) -> dict[str, float]: ...
+    def __init__(self, state: dict[str, Any] | None = None) -> None:
+        self._state = state
+
+    def log(self, seen: int, **values: float) -> None:
+        pass
+
+    def validate(self, seen: int) -> dict[str, float]:
+        return {}
+
+    def wants_state(self, finished: bool) -> bool:
+        """Whether it is time to call `keep_state`. A method that fits quickly need never ask."""
+        return False
+
+    def keep_state(self, state: dict[str, Any]) -> None:
+        pass
+
+    def take_state(self) -> dict[str, Any] | None:
+        """What an earlier attempt at this training last kept."""
+        state, self._state = self._state, None
+        return state
 
 
 class Method(nn.Module, ABC):

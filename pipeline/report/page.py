@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pipeline.report import figures, published
 from pipeline.report.settings import ReportSettings
-from pipeline.runs.records import Record, curve
+from pipeline.runs.records import Record, curve, seconds_of
 
 _LABELS = {
     "d1": "δ1 ↑",
@@ -37,6 +37,10 @@ class Result:
         return self.name + (
             ", mirror-averaged" if self.scoring["settings"]["evaluate"]["mirror"] else ""
         )
+
+    @property
+    def seconds(self) -> float:
+        return seconds_of(self.training)
 
     @property
     def images_per_second(self) -> float | None:

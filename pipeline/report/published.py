@@ -41,7 +41,9 @@ _RECIPE = {
     "data.pyramid.fill": "none",
     "evaluate.mirror": False,
     "depth.max": 10.0,
+    "accumulate": 1,
     "bf16": False,
+    "fp16": False,
 }
 
 
@@ -50,7 +52,7 @@ def departures(training: Record, scoring: Record) -> list[tuple[str, object, obj
     if training["settings"]["method"] != "ptsn":
         return []
     ours = training["settings"] | flatten(training["data"], "data.") | flatten(scoring["settings"])
-    ours["bf16"] = training["bf16"]
+    ours |= {half: training.get(half, False) for half in ("bf16", "fp16")}
     differing = [
         (key, ours[key], value) for key, value in _RECIPE.items() if ours.get(key, value) != value
     ]

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from pipeline.files import atomic, write_json
-from pipeline.runs.records import EXAMPLES, NAME, Record, read_record
+from pipeline.runs.records import EXAMPLES, NAME, Record, attempt_of, read_record
 
 KINDS = ("training", "scores")
 
@@ -36,7 +36,7 @@ class Journal:
                             shutil.copyfile(path.with_name(EXAMPLES), partial)
                 except FileNotFoundError:  # DVC has just cleared it, to run its stage again
                     continue
-                if not kept.exists() or read_record(kept).get("status") == "running":
+                if not kept.exists() or _is_ahead(record, read_record(kept)):
                     write_json(kept, record)
                 yield record["id"]
 
@@ -52,3 +52,10 @@ class Journal:
         """Where these weights are, unless a later training has replaced them."""
         name = f"{training['model']}.safetensors"
         return self.workspace / "data" / training["profile"] / "models" / name
+
+
+def _is_ahead(record: Record, kept: Record) -> bool:
+    """A training grows until it has finished, and may be resumed. A scoring never changes."""
+    if "status" not in record:
+        return False
+    return kept["status"] == "running" or attempt_of(record) > attempt_of(kept)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import PipelineError
+from pipeline.errors import PipelineError, StoppedError
 from pipeline.files import fingerprint, read_json, write_json
 
 FORMAT = 1
@@ -23,22 +23,27 @@ _SAVE_EVERY_S = 10
 
 
 class TrainingLog:
-    """A training's record, saved as it grows so that it can be watched."""
+    """A training's record, saved as it grows so that it can be watched.
 
-    def __init__(self, path: Path, facts: Record) -> None:
-        self.path = path
+    With the `earlier` record of a killed attempt, it carries that on.
+    """
+
+    def __init__(self, path: Path, facts: Record, earlier: Record | None = None) -> None:
+        self.path, now = path, time.time()
         self.record: Record = {
             "format": FORMAT,
-            "id": uuid.uuid4().hex,
+            "id": earlier["id"] if earlier else uuid.uuid4().hex,
             "status": "running",
             "weights": None,  # their SHA-256, once finished
-            "started": time.time(),
+            "started": earlier["started"] if earlier else now,
+            "resumed": now if earlier else None,
+            "seconds_before": seconds_of(earlier) if earlier else 0,
+            "ended": now,
             "process": {"host": socket.gethostname(), "pid": os.getpid()},
             "git": _git_state(),
             **facts,
-            "points": [],
+            "points": earlier["points"] if earlier else [],
         }
-        self.save()
 
     def add(self, curve: str, seen: int, values: dict[str, float]) -> None:
         point = {"curve": curve, "samples": seen, "time": time.time(), "values": values}
@@ -52,12 +57,15 @@ class TrainingLog:
 
 
 @contextmanager
-def training_log(folder: Path, **facts: Any) -> Iterator[TrainingLog]:
-    log = TrainingLog(folder / NAME, facts)
+def training_log(
+    folder: Path, earlier: Record | None = None, **facts: Any
+) -> Iterator[TrainingLog]:
+    log = TrainingLog(folder / NAME, facts, earlier)
     try:
         yield log
     except BaseException as error:
-        log.save(status="killed" if isinstance(error, KeyboardInterrupt) else "failed")
+        stopped = isinstance(error, KeyboardInterrupt | StoppedError)
+        log.save(status="killed" if stopped else "failed")
         raise
     log.save(status="finished")
 
@@ -76,6 +84,16 @@ def read_record(path: Path) -> Record:
     if record["format"] > FORMAT:
         raise PipelineError(f"{path} has format {record['format']}; upgrade ptsn-depth to read it")
     return record
+
+
+def attempt_of(training: Record) -> float:
+    """When its latest attempt began."""
+    return training.get("resumed") or training["started"]
+
+
+def seconds_of(training: Record) -> float:
+    """Less the time between attempts, and the work that a kill undid."""
+    return training.get("seconds_before", 0) + training["ended"] - attempt_of(training)
 
 
 def curve(record: Record, name: str) -> list[dict[str, float]]:

@@ -3,77 +3,90 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import closing
 
-import numpy as np
 import torch
-from torch import nn
+from torch import Tensor
 
 from pipeline.dataset.batches import TrainingData
-from pipeline.errors import NotFiniteError
-from pipeline.models.device import uses_bf16
+from pipeline.errors import NotFiniteError, PipelineError, StoppedError
 from pipeline.models.method import Monitor
-from pipeline.progress import progress_bar
-from pipeline.training.losses import depth_loss
-from pipeline.training.optimiser import make_optimiser, rate_factor
-from pipeline.training.settings import TrainingSettings
+from pipeline.progress import notice, progress_bar
+from pipeline.training import team
+from pipeline.training.schedule import batch_order, rate_factor, step_seed, validation_steps
+from pipeline.training.step import Stepper
+from pipeline.training.stopping import stop_requests
 
-_FEWEST_VALIDATIONS = 4  # so that a run of one epoch has a curve too
 
-
-def train(
-    network: nn.Module,
-    levels: Sequence[str],
-    rate_multiples: dict[nn.Module, float],
-    settings: TrainingSettings,
-    data: TrainingData,
-    device: torch.device,
-    monitor: Monitor,
-) -> None:
+def train(stepper: Stepper, levels: Sequence[str], data: TrainingData, monitor: Monitor) -> None:
+    settings, rank, processes = stepper.settings, team.rank(), team.size()
     order = batch_order(len(data.samples), settings)
-    steps = len(order)
-    validations = settings.epochs * math.ceil(_FEWEST_VALIDATIONS / settings.epochs)
-    validate_after = {math.ceil(steps * (n + 1) / validations) for n in range(validations)}
+    steps, smallest = len(order), len(order[-1])
+    if smallest < processes * settings.accumulate:
+        raise PipelineError(
+            f"a batch of {smallest} cannot be shared among {processes} process(es) with "
+            f"accumulate: {settings.accumulate}; raise batch_size, or lower one of those"
+        )
+    validate_after = validation_steps(steps, settings.epochs)
     log_every = min(max(steps // 100, 1), 200)  # reading the loss makes the host wait for a GPU
 
-    optimiser = make_optimiser(network, rate_multiples, settings)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: rate_factor(step, steps, settings.warm_up)
-    )
-    bf16 = uses_bf16(device, settings.precision)
-    seen, logged, losses, since = 0, 0, [], time.perf_counter()
-    network.train()
-    with progress_bar("train", len(data.samples) * settings.epochs, "sample") as bar:
-        for step, (images, target) in enumerate(data.batches(order, levels, device), start=1):
-            with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-                prediction = network(images)
-            loss = depth_loss(prediction, target, settings)
-            loss.backward()
-            optimiser.step()
-            optimiser.zero_grad()
-            rate = settings.learning_rate * rate_factor(step - 1, steps, settings.warm_up)
-            schedule.step()
-            losses.append(loss.detach())
-            seen += len(target)
-            bar.update(len(target))
+    done, losses = _resume(stepper, monitor, steps)
+    seen = sum(map(len, order[:done]))
+    timed, since = seen, time.perf_counter()
+    shares = (batch[rank::processes] for batch in order[done:])
+    total = len(data.samples) * settings.epochs
+    with (
+        stop_requests() as stop,
+        closing(data.batches(shares, levels, stepper.device)) as batches,
+        progress_bar("train", total, "sample", initial=seen, disable=rank > 0) as bar,
+    ):
+        for step, (images, target) in enumerate(batches, start=done + 1):
+            torch.manual_seed(step_seed(settings.seed, step, rank))
+            factor = rate_factor(step - 1, steps, settings.warm_up)
+            losses.append(stepper(images, target, factor))
+            seen += len(order[step - 1])
+            bar.update(seen - bar.n)
 
             if step % log_every == 0 or step in validate_after:
-                mean_loss = torch.stack(losses).mean().item()
-                if not math.isfinite(mean_loss):
-                    raise NotFiniteError(f"the loss is {mean_loss} by step {step}")
-                speed = (seen - logged) / (time.perf_counter() - since)
-                monitor.log(seen, loss=mean_loss, learning_rate=rate, images_per_second=speed)
+                monitor.log(
+                    seen,
+                    loss=_finite_mean(losses, step),
+                    learning_rate=settings.learning_rate * factor,
+                    images_per_second=(seen - timed) / (time.perf_counter() - since),
+                )
                 if step in validate_after:
                     bar.set_postfix(monitor.validate(seen), refresh=False)
-                logged, losses, since = seen, [], time.perf_counter()
+                timed, losses, since = seen, [], time.perf_counter()
+
+            stopping = team.anyone(stop.is_set())
+            if stopping or monitor.wants_state(finished=step == steps):
+                state = stepper.state()
+                _require_finite([*losses, *state["network"].values()], step)
+                monitor.keep_state(state | {"step": step, "losses": losses})
+            if stopping:
+                raise StoppedError(f"training was stopped at step {step} of {steps}")
+    _require_finite(list(stepper.state()["network"].values()), steps)
 
 
-def batch_order(samples: int, settings: TrainingSettings) -> list[np.ndarray]:
-    """The sample numbers of every step: each sample once an epoch, in a new order each time."""
-    random = np.random.RandomState(settings.seed)
-    batches = math.ceil(samples / settings.batch_size)
-    # Split evenly: a last batch of one or two would unsettle batch norm just before scoring.
-    return [
-        batch
-        for _ in range(settings.epochs)
-        for batch in np.array_split(random.permutation(samples), batches)
-    ]
+def _resume(stepper: Stepper, monitor: Monitor, steps: int) -> tuple[int, list[Tensor]]:
+    """The steps already done, and the losses not yet logged."""
+    state = monitor.take_state()
+    team.require_same(state["step"] if state else 0, "their checkpoints")
+    if not state:
+        return 0, []
+    stepper.restore(state)
+    if team.rank() == 0:
+        notice(f"Resuming after step {state['step']} of {steps}")
+    return state["step"], [loss.to(stepper.device) for loss in state["losses"]]
+
+
+def _finite_mean(losses: list[Tensor], step: int) -> float:
+    mean = torch.stack(losses).mean().item()
+    if not math.isfinite(mean):
+        raise NotFiniteError(f"the loss is {mean} by step {step}")
+    return mean
+
+
+def _require_finite(tensors: list[Tensor], step: int) -> None:
+    if not torch.stack([tensor.isfinite().all() for tensor in tensors]).all():
+        raise NotFiniteError(f"the loss or the weights are not finite by step {step}")

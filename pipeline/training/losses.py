@@ -3,30 +3,35 @@
 import torch
 from torch import Tensor
 
+from pipeline.training import team
 from pipeline.training.settings import TrainingSettings
 
 _TINY = 1e-6
 _NEAREST_M = 0.1  # where the logarithm of a prediction is continued as a straight line
 
 
-def depth_loss(prediction: Tensor, target: Tensor, settings: TrainingSettings) -> Tensor:
-    """PTSN's Equation 1. Its third part, weight decay, is the optimiser's."""
+def depth_loss(
+    prediction: Tensor, target: Tensor, settings: TrainingSettings, pixels: Tensor | None = None
+) -> Tensor:
+    """PTSN's Equation 1. Its third part, weight decay, is the optimiser's.
+
+    For part of a batch, `pixels` counts the readings of the whole, so that the parts add up.
+    """
     valid = target > 0
     error = (prediction - target).abs() * valid
     total = _data_term(error, settings.data_term).sum()
     if settings.gradient_weight:
         steps = _squared_steps(error, valid, settings.diagonal_gradients)
         total = total + settings.gradient_weight * steps
-    loss = total / valid.sum().clamp(min=1)
-    if settings.scale_invariant_weight:
-        loss = loss + settings.scale_invariant_weight * _scale_invariant(prediction, target, valid)
-    return loss
+    if weight := settings.scale_invariant_weight:
+        total = total + weight * _scale_invariant(prediction, target, valid)
+    return total / (valid.sum() if pixels is None else pixels).clamp(min=1)
 
 
 def _data_term(error: Tensor, form: str) -> Tensor:
     if form == "l1":
         return error
-    delta = (0.2 * error.detach().max()).clamp(min=_TINY)
+    delta = (0.2 * team.largest(error.detach().max())).clamp(min=_TINY)
     divisor = 2 * delta if form == "berhu" else 2 * delta**2
     return torch.where(error <= delta, error, error**2 / divisor + delta / 2)
 
@@ -48,10 +53,10 @@ def _squared_steps(error: Tensor, valid: Tensor, diagonals: bool) -> Tensor:
 
 
 def _scale_invariant(prediction: Tensor, target: Tensor, valid: Tensor) -> Tensor:
-    """Eigen's loss: the mean squared log error, less half of each image's squared mean."""
+    """Eigen's loss, summed: the squared log error, less half of its image's squared mean."""
     floored = prediction.clamp(min=_NEAREST_M)
     log_prediction = floored.log() + (prediction - floored) / _NEAREST_M
     error = (log_prediction - target.clamp(min=_TINY).log()) * valid
     counts = valid.sum((1, 2))
     per_image = (error**2).sum((1, 2)) - 0.5 * error.sum((1, 2)) ** 2 / counts.clamp(min=1)
-    return per_image.sum() / counts.sum().clamp(min=1)
+    return per_image.sum()

@@ -1,6 +1,6 @@
-"""Keeping a training's curves, and validating it as it goes."""
+"""Keeping a training's curves and checkpoints, and validating it as it goes."""
 
-from collections.abc import Callable
+from typing import Any
 
 import torch
 
@@ -8,11 +8,13 @@ from pipeline.dataset.frame import DepthRange
 from pipeline.dataset.store import Store
 from pipeline.evaluation.metrics import error_sums, metrics_of
 from pipeline.evaluation.predicting import predict_store
-from pipeline.models.method import Method
+from pipeline.models.method import Method, Monitor
+from pipeline.runs.records import TrainingLog
+from pipeline.training.checkpoints import Checkpoint
 
 
-class CurveMonitor:
-    """Hands each point to `record`, with the name of its curve: `train` or `validation`."""
+class RunMonitor(Monitor):
+    """Of the process that leads a training."""
 
     def __init__(
         self,
@@ -20,13 +22,15 @@ class CurveMonitor:
         validation: Store,
         depth_range: DepthRange,
         device: torch.device,
-        record: Callable[[str, int, dict[str, float]], None],
+        run: TrainingLog,
+        checkpoint: Checkpoint,
     ) -> None:
-        self.model, self.validation, self.record = model, validation, record
-        self.depth_range, self.device = depth_range, device
+        super().__init__(checkpoint.take_state())
+        self.model, self.validation, self.run = model, validation, run
+        self.depth_range, self.device, self.checkpoint = depth_range, device, checkpoint
 
     def log(self, seen: int, **values: float) -> None:
-        self.record("train", seen, values)
+        self.run.add("train", seen, values)
 
     def validate(self, seen: int) -> dict[str, float]:
         """Pooled over whole frames. Nothing is chosen by it, so training does not depend on it."""
@@ -43,5 +47,12 @@ class CurveMonitor:
             return {}
         metrics = metrics_of(sum(sums[1:], sums[0]))
         point = {name: metrics[name] for name in ("abs_rel", "d1", "rmse")}
-        self.record("validation", seen, point)
+        self.run.add("validation", seen, point)
         return point
+
+    def wants_state(self, finished: bool) -> bool:
+        return self.checkpoint.is_due(finished)
+
+    def keep_state(self, state: dict[str, Any]) -> None:
+        self.run.save()
+        self.checkpoint.save(record=self.run.record, state=state)

@@ -9,11 +9,17 @@ from torch.nn import functional as F
 
 from pipeline.dataset.batches import TrainingData
 from pipeline.errors import NotFiniteError, PipelineError
+from pipeline.models.device import half_type
 from pipeline.models.method import Method, Monitor
+from pipeline.training import team
 from pipeline.training.loop import train
+from pipeline.training.optimiser import make_optimiser
 from pipeline.training.settings import TrainingSettings
+from pipeline.training.step import Stepper
 
 _REDUCTIONS = {"rgb": 1, "half": 2, "quarter": 4}
+_SAMPLES_WORTH_COMPILING = 200_000  # compiling takes minutes
+_NO_MEMORY = "can't allocate memory"  # on a CPU
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -56,11 +62,27 @@ class Network(Method):
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias, data.typical_depth)  # no steps wasted on reaching it
         try:
-            train(self, self.levels, self.rate_multiples(), self.settings, data, device, monitor)
+            with team.noticing_losses():
+                train(self.stepper(device, len(data.samples)), self.levels, data, monitor)
         except NotFiniteError as fault:
             raise PipelineError(f"training diverged: {fault}; lower learning_rate") from None
-        except torch.OutOfMemoryError:
-            raise PipelineError("the GPU ran out of memory; lower batch_size") from None
+        except RuntimeError as error:
+            if not isinstance(error, torch.OutOfMemoryError) and _NO_MEMORY not in str(error):
+                raise
+            parts = self.settings.accumulate
+            raise PipelineError(
+                f"{device} ran out of memory; raise the model's accumulate from {parts} to "
+                f"{2 * parts}, or lower its batch_size"
+            ) from None
+
+    def stepper(self, device: torch.device, samples: int) -> Stepper:
+        """For a training over that many samples an epoch."""
+        settings = self.settings
+        pays = device.type == "cuda" and samples * settings.epochs >= _SAMPLES_WORTH_COMPILING
+        compiled = pays if settings.compile == "auto" else settings.compile == "always"
+        optimiser = make_optimiser(self, self.rate_multiples(), settings)
+        half = half_type(device, settings.precision)
+        return Stepper(self.train(), optimiser, settings, device, half, compiled)
 
     def predict(self, images: Tensor) -> Tensor:
         whole = images.permute(0, 3, 1, 2).float()

@@ -11,12 +11,14 @@ from pipeline.settings import Count, NonNegative, Positive, Share
 class TrainingSettings(ModelSettings):
     epochs: Count = 30
     batch_size: Count = 16
+    accumulate: Count = 1  # parts that each process's share of a batch is cut into
     optimiser: Literal["sgd", "adamw"] = "sgd"
     learning_rate: Positive = 0.01
     momentum: Share = 0.9  # AdamW's first beta
     weight_decay: NonNegative = 1e-4
     warm_up: Share = 0.02  # of all steps; a cosine decay follows
-    precision: Literal["mixed", "fp32"] = "mixed"  # bf16 on a GPU that has it, else fp32
+    precision: Literal["mixed", "fp32"] = "mixed"  # 16 bits on a GPU that gains by it
+    compile: Literal["auto", "always", "never"] = "auto"  # a long training on a GPU
 
     data_term: Literal["berhu", "printed", "l1"] = "berhu"
     gradient_weight: NonNegative = 1.0

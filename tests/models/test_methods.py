@@ -6,38 +6,14 @@ import numpy as np
 import pytest
 import torch
 
-from pipeline.dataset.frame import DepthRange
 from pipeline.errors import PipelineError
-from pipeline.models.device import choose_device, move_to
-from pipeline.models.registry import build_model, method_names, parse_model
+from pipeline.models.registry import build_model, method_names
 from pipeline.models.saving import Card, load_model, save_model
-from pipeline.training.loop import batch_order
-from pipeline.training.monitor import CurveMonitor
-from pipeline.training.optimiser import rate_factor
+from tests.support.fitting import DEVICES, fit, tiny
 from tests.support.frames import frame_of, training_data
 
-TINY = {"mean": {}, "ptsn": {"width": 1, "epochs": 1, "batch_size": 2}}
 CARD = Card(camera=[500, 500, 320, 240], depth_range=[0.001, 10], scenes=["a"], data="0")
-DEVICES = [
-    "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
-]
 STORED = Path(__file__).parents[1] / "stored"
-
-
-def tiny(method, **more):
-    return parse_model({"method": method, "starts_from": "nothing"} | TINY[method] | more, "model")
-
-
-def fit(settings, data, device="cpu"):
-    torch.manual_seed(settings.seed)
-    device, points = choose_device(device), []
-    model = move_to(build_model(settings), device)
-    monitor = CurveMonitor(
-        model, data.frames, DepthRange(), device, lambda *point: points.append(point)
-    )
-    model.fit(data, device, monitor)
-    return model.eval(), points
 
 
 @pytest.fixture
@@ -111,19 +87,3 @@ def test_a_batch_with_no_valid_pixel_leaves_the_weights_finite(tmp_path):
 def test_a_diverging_run_stops_and_names_the_setting(data):
     with pytest.raises(PipelineError, match="lower learning_rate"):
         fit(tiny("ptsn", learning_rate=1e30, epochs=3), data)
-
-
-def test_each_sample_is_seen_once_an_epoch():
-    order = batch_order(17, tiny("ptsn", batch_size=8, epochs=2))
-    first, second = np.concatenate(order).reshape(2, 17)
-    assert [len(batch) for batch in order] == [6, 6, 5] * 2
-    assert sorted(first) == sorted(second) == list(range(17))
-    assert list(first) != list(second)
-
-
-def test_the_rate_warms_up_then_falls():
-    factors = [rate_factor(step, 100, warm_up=0.1) for step in range(100)]
-    assert factors[:11] == sorted(factors[:11])
-    assert factors[10:] == sorted(factors[10:], reverse=True)
-    assert (factors[10], factors[55]) == pytest.approx((1, 0.5))
-    assert 0 < factors[-1] < factors[0] < 0.1

@@ -2,14 +2,14 @@ import pytest
 import torch
 import torchvision
 from safetensors.torch import save_file
-from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
 from pipeline.errors import PipelineError
 from pipeline.models.ptsn.model import Model
 from pipeline.models.ptsn.settings import Settings
-from pipeline.models.ptsn.upconv import InterleavedConv
+from pipeline.models.ptsn.upconv import InterleavedConv, UpConv
 from pipeline.training.optimiser import make_optimiser
+from tests.support.plain import LiteralUpConv, Unpooling
 
 
 def ptsn(**settings):
@@ -19,16 +19,13 @@ def ptsn(**settings):
 @pytest.mark.parametrize("asymmetric", [False, True])
 def test_the_interleaved_form_equals_unpooling_and_a_5x5_convolution(asymmetric):
     layer, x = InterleavedConv(4, 3, asymmetric), torch.randn(2, 4, 5, 7)
-    kernel = torch.zeros(3, 4, 5, 5)
-    for (r, c), phase in zip([(0, 0), (0, 1), (1, 0), (1, 1)], layer.phases, strict=True):
-        kernel[..., r::2, c::2] = (
-            torch.einsum("mir,omc->oirc", phase[0].weight[..., 0], phase[1].weight[:, :, 0])
-            if asymmetric
-            else phase.weight
-        )
-    unpooled = torch.zeros(2, 4, 10, 14)
-    unpooled[..., ::2, ::2] = x
-    torch.testing.assert_close(layer(x), F.conv2d(unpooled, kernel, padding=2))
+    torch.testing.assert_close(layer(x), Unpooling(layer)(x))
+
+
+@pytest.mark.parametrize("asymmetric", [False, True])
+def test_a_block_with_merged_kernels_equals_the_literal_one(asymmetric):
+    block, x = UpConv(6, asymmetric), torch.randn(2, 6, 5, 7)
+    torch.testing.assert_close(block(x), LiteralUpConv(block)(x))
 
 
 def test_the_full_network_has_the_papers_shapes_and_size():

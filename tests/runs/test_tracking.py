@@ -1,5 +1,6 @@
 """From records to runs, in a real MLflow store."""
 
+import copy
 import os
 import shutil
 import signal
@@ -15,7 +16,7 @@ import requests
 from pipeline.errors import PipelineError
 from pipeline.files import sha256_of
 from pipeline.runs.journal import Journal
-from pipeline.runs.records import EXAMPLES, training_log, write_scoring
+from pipeline.runs.records import EXAMPLES, TrainingLog, training_log, write_scoring
 from pipeline.tracking import ENVIRONMENT, open_tracker
 from tests.support.server import refusing_url
 
@@ -123,10 +124,36 @@ def test_failed_and_killed_runs_say_so(home):
     publish(home)
     code = (
         "import os, pathlib; from pipeline.runs.records import TrainingLog\n"
-        f"TrainingLog(pathlib.Path('data/p/training/m/record.json'), {FACTS}); os._exit(9)"
+        f"TrainingLog(pathlib.Path('data/p/training/m/record.json'), {FACTS}).save()\n"
+        "os._exit(9)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=home, check=False)
     assert [run.info.status for run in publish(home)[1]] == ["FAILED", "KILLED"]
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_resumed_training_logs_each_point_once_even_if_its_run_was_deleted(home, deleted):
+    folder = home / "data/p/training/m"
+    killed = TrainingLog(folder / "record.json", FACTS)
+    killed.add("train", 1, {"loss": 3.0})
+    checkpoint = copy.deepcopy(killed.record)
+    killed.add("train", 2, {"loss": 2.0})
+    killed.save(status="killed")
+    client, (first,) = publish(home)
+    if deleted:
+        client.delete_run(first.info.run_id)
+
+    with training_log(folder, checkpoint, **FACTS) as log:
+        log.save(weights="w")
+        assert [run.info.status for run in publish(home)[1]] == ["RUNNING"]
+        for seen, loss in ((2, 2.0), (3, 1.0)):
+            log.add("train", seen, {"loss": loss})
+    _, (run,) = publish(home)
+    assert (run.info.status, run.info.run_id != first.info.run_id) == ("FINISHED", deleted)
+    assert history(client, run, "train/loss") == [3, 2, 1]
+    waited = log.record["resumed"] - checkpoint["ended"]
+    elapsed = log.record["ended"] - log.record["started"]
+    assert run.data.metrics["train/seconds"] == pytest.approx(elapsed - waited, abs=1e-3)
 
 
 def test_records_of_format_1_still_become_runs(home):

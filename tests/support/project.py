@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,8 +14,14 @@ from ruamel.yaml import YAML
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = [".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore", "data/README.md"]
-SHIPPED += ["Snakefile", "dvc.yaml", "params.yaml", "pipeline", "workflow_scripts"]
+SHIPPED += ["Snakefile", "dvc.yaml", "params.yaml", "pipeline", "workflow_scripts", "slurm"]
 TINY_PTSN = {"starts_from": "nothing", "width": 1, "epochs": 1, "batch_size": 4}
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None, process.communicate()[0]
+        time.sleep(0.002)
 
 
 class Project:

@@ -3,18 +3,12 @@
 import os
 import shutil
 import signal
-import time
 
 import pytest
 
 from pipeline.files import sha256_of
 from pipeline.sources.rooms.writing import LABELLED, SPLITS
-
-
-def wait_for(condition, process):
-    while not condition():
-        assert process.poll() is None, process.communicate()[0]
-        time.sleep(0.002)
+from tests.support.project import wait_for
 
 
 def test_a_slip_in_a_late_stages_settings_stops_the_first(project):

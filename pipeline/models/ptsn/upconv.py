@@ -1,5 +1,7 @@
 """Up-convolution: doubles a feature map's width and height, and halves its channels."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -18,8 +20,12 @@ class SameConv(nn.Conv2d):
         )
 
     def forward(self, x: Tensor) -> Tensor:
+        return self.convolve(x, self.weight)
+
+    def convolve(self, x: Tensor, weight: Tensor) -> Tensor:
         below, right = (int(taps == 2) for taps in self.kernel_size)
-        return super().forward(F.pad(x, (0, right, 0, below)) if below or right else x)
+        padded = F.pad(x, (0, right, 0, below)) if below or right else x
+        return self._conv_forward(padded, weight, None)
 
 
 class InterleavedConv(nn.Module):
@@ -30,6 +36,7 @@ class InterleavedConv(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, asymmetric: bool) -> None:
         super().__init__()
+        self.asymmetric = asymmetric
         self.phases = nn.ModuleList(
             nn.Sequential(
                 SameConv(inputs, outputs, (rows, 1)), SameConv(outputs, outputs, (1, columns))
@@ -40,10 +47,7 @@ class InterleavedConv(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        # Stacked as [N, H, 2, W, 2, C], so that the result is channels-last with no copy.
-        a, b, c, d = (phase(x).permute(0, 2, 3, 1) for phase in self.phases)
-        woven = torch.stack([torch.stack([a, b], 3), torch.stack([c, d], 3)], 2)
-        return woven.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
+        return interleave_together(x, [self])[0]
 
 
 class UpConv(nn.Module):
@@ -64,4 +68,31 @@ class UpConv(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.relu(self.main(x) + self.shortcut(x), inplace=True)
+        main, shortcut = interleave_together(x, [self.main[0], self.shortcut[0]])
+        for layer in list(self.main)[1:]:
+            main = layer(main)
+        return F.relu(main + self.shortcut[1](shortcut), inplace=True)
+
+
+def interleave_together(x: Tensor, layers: list[Any]) -> list[Tensor]:
+    """Each `InterleavedConv` of x. Kernels that read x and have one shape run as one."""
+    by_shape: dict[tuple[int, ...], list[SameConv]] = {}
+    for layer in layers:
+        for phase in layer.phases:
+            first = phase[0] if layer.asymmetric else phase
+            by_shape.setdefault(first.kernel_size, []).append(first)
+    outputs: dict[nn.Module, Tensor] = {}
+    for convs in by_shape.values():
+        merged = convs[0].convolve(x, torch.cat([conv.weight for conv in convs]))
+        outputs.update(zip(convs, merged.chunk(len(convs), dim=1), strict=True))
+    return [
+        _weave([p[1](outputs[p[0]]) if layer.asymmetric else outputs[p] for p in layer.phases])
+        for layer in layers
+    ]
+
+
+def _weave(phases: list[Tensor]) -> Tensor:
+    # Stacked as [N, H, 2, W, 2, C], so that the result is channels-last with no copy.
+    a, b, c, d = (phase.permute(0, 2, 3, 1) for phase in phases)
+    woven = torch.stack([torch.stack([a, b], 3), torch.stack([c, d], 3)], 2)
+    return woven.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)

@@ -1,0 +1,104 @@
+"""Models as concurrent jobs of Snakemake, on this machine and through Slurm."""
+
+import json
+import os
+import shutil
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.support.project import wait_for
+from tests.support.slurm import slurm_cluster
+
+SLURM = ("snakemake", "--profile", "slurm", "--slurm-status-command", "squeue")
+
+
+@pytest.fixture
+def cluster(project, tmp_path_factory):
+    if not shutil.which("slurmctld") or os.getuid():
+        pytest.skip("needs Slurm's daemons, and root")
+    with slurm_cluster(tmp_path_factory.mktemp("slurm") / "s") as settings:
+        project.environment |= settings
+        yield project
+
+
+def add_models(project, count, **machine):
+    with project.params() as params:
+        models = params["profile"]["models"]
+        models.update({f"m{n}": dict(models["ptsn"], seed=1 + n, epochs=3) for n in range(count)})
+        params["machine"].update(machine)
+    return [f"m{n}" for n in range(count)]
+
+
+def trainings(project):
+    """The processes that are training, by model."""
+    found = {}
+    for process in psutil.process_iter(["cmdline", "cwd"]):
+        command = process.info["cmdline"] or []
+        if "workflow_scripts.train" in command and process.info["cwd"] == str(project.root):
+            found[command[-1]] = process
+    return found
+
+
+def kill_one_and_run_again(project, models, command):
+    """Returns the environments of the trainings that ran side by side."""
+    with (project.root.parent / "log").open("w") as log:
+        snakemake = project.start(*command, "--keep-going", output=log)
+    environments = {}
+
+    def side_by_side():
+        with suppress(psutil.NoSuchProcess):
+            environments.update({m: p.environ() for m, p in trainings(project).items()})
+        return len(trainings(project)) > 1 and any(project.root.glob("data/*/training/m0/r*"))
+
+    wait_for(side_by_side, snakemake)
+    together = {model: environments[model] for model in trainings(project) if model in environments}
+    trainings(project)["m0"].kill()
+    assert snakemake.wait() != 0
+    assert "train@m0" in json.loads(project.run("dvc", "status", "--json"))
+
+    output = project.run(*command)
+    assert "train_m1" not in output
+    assert project.is_up_to_date()
+    runs = project.runs(*models)
+    assert sorted((run["model"], run["status"]) for run in runs) == sorted(
+        (model, "finished") for model in models
+    )
+    assert all(run["metrics"] for run in runs)
+    return together
+
+
+def test_models_run_at_once_each_with_a_gpu_of_its_own(project):
+    """The GPUs do not exist, so the jobs end up on the CPU."""
+    models = add_models(project, 2, device="auto")
+    project.environment["CUDA_VISIBLE_DEVICES"] = "GPU-a,GPU-b"
+    jobs = kill_one_and_run_again(project, models, ("snakemake", "-c2"))
+    assert sorted(job["CUDA_VISIBLE_DEVICES"] for job in jobs.values()) == ["GPU-a", "GPU-b"]
+
+
+@pytest.mark.slow
+def test_twelve_models_at_once(project):
+    models = add_models(project, 12, models_at_once=12, live_tracking=True)
+    assert len(kill_one_and_run_again(project, models, ("snakemake", "-c12"))) > 6
+
+
+@pytest.mark.slow
+def test_twelve_models_through_slurm(cluster):
+    jobs = kill_one_and_run_again(cluster, add_models(cluster, 12, live_tracking=True), SLURM)
+    assert len({job["SLURM_JOB_ID"] for job in jobs.values()}) == len(jobs) > 1
+
+
+@pytest.mark.slow
+def test_the_whole_graph_through_slurm_with_a_training_on_two_nodes(cluster):
+    for folder in ("data/demo", "data/stores", "data/downloads", ".dvc/cache"):
+        shutil.rmtree(cluster / folder)
+    add_models(cluster, 0, nodes=2)
+    cluster.run(*SLURM, "--set-threads", "train_ptsn=1")
+    assert cluster.is_up_to_date()
+    assert cluster.json("data/demo/training/ptsn/record.json")["device"].startswith("2 × CPU")
+    submitted = cluster.run("squeue", "--states=all", "--noheader", "--format=%k").split()
+    assert {job.removeprefix("rule_") for job in submitted if job.startswith("rule_")} == {
+        *("split", "holdout", "sample", "project", "augment", "pyramid"),
+        *(f"{kind}_{model}" for kind in ("train", "evaluate") for model in ("mean", "ptsn")),
+    }

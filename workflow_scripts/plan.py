@@ -1,0 +1,85 @@
+"""The jobs that Snakemake schedules: dvc.yaml's stages, and what each needs of a machine."""
+
+import re
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+import psutil
+from dvc.repo import Repo, lock_repo  # not a public API, which is why DVC is pinned
+
+from pipeline.models.registry import parse_model
+from pipeline.settings import parse
+from pipeline.training.settings import TrainingSettings
+from workflow_scripts.job import visible_gpus
+from workflow_scripts.links import clear_stale_links
+from workflow_scripts.stage import MachineSettings, check_all_settings, load_yaml
+
+_ON_EVERY_CORE = ("fetch", "holdout", "project", "pyramid")
+_BYTES_FOR_A_TRAINING = 10e9  # on a CPU: the full PTSN at batch 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    stage: str  # as DVC names it
+    needs: list[str]
+    current: bool  # it and all before it are up to date
+    network: bool  # it trains or scores one
+
+    @property
+    def kind(self) -> str:
+        return self.stage.partition("@")[0]
+
+    @property
+    def rule(self) -> str:
+        """train@ptsn is train_ptsn; a stage that a profile has once keeps its plain name."""
+        return re.sub(r"\W", "_", self.stage) if self.kind in ("train", "evaluate") else self.kind
+
+
+@dataclass(frozen=True)
+class Plan:
+    jobs: list[Job]  # each after those that it needs
+    machine: MachineSettings
+
+    def gpus_of(self, job: Job) -> int:
+        """On each machine, where it has any."""
+        if not job.network or self.machine.device == "cpu":
+            return 0
+        return self.machine.processes if job.kind == "train" else 1
+
+    def networks_at_once(self, cores: int) -> int:
+        """On this machine."""
+        machine, gpus = self.machine, 0 if self.machine.device == "cpu" else len(visible_gpus())
+        if machine.nodes > 1 or ":" in machine.device:
+            return 1
+        room = gpus or int(psutil.virtual_memory().total / _BYTES_FOR_A_TRAINING)
+        fit = machine.models_at_once or min(room, cores) // machine.processes
+        waiting = {
+            job.stage.partition("@")[2] for job in self.jobs if job.network and not job.current
+        }
+        return max(1, min(fit, len(waiting)))
+
+
+def local_threads(job: Job, cores: int, networks_at_once: int) -> int:
+    if job.network:
+        return max(1, cores // networks_at_once)
+    return cores if job.kind in _ON_EVERY_CORE else 1
+
+
+def make_plan() -> Plan:
+    check_all_settings()
+    clear_stale_links()
+    params = load_yaml("params.yaml")
+    networks = [
+        f"{kind}@{name}"
+        for name, values in params["profile"]["models"].items()
+        if isinstance(parse_model(values, name), TrainingSettings)
+        for kind in ("train", "evaluate")
+    ]
+    jobs: dict[str, Job] = {}
+    with Repo(_wait_for_lock=True) as repo, lock_repo(repo):
+        graph = {stage: list(repo.index.graph.successors(stage)) for stage in repo.index.stages}
+        for stage in TopologicalSorter(graph).static_order():
+            name, needs = stage.addressing, sorted(need.addressing for need in graph[stage])
+            current = all(jobs[need].current for need in needs) and not stage.changed()
+            jobs[name] = Job(stage=name, needs=needs, current=current, network=name in networks)
+    return Plan(list(jobs.values()), parse(MachineSettings, params.get("machine") or {}, "machine"))
