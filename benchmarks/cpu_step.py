@@ -13,11 +13,10 @@ from tests.support.plain import plain_stepper
 SIDE, PRODUCTS = 2048, 10
 
 
-def flops_an_image():
+def flops_an_image(model, device):
     """Of the fast up-convolution done directly. Winograd needs fewer multiplications."""
-    meta = torch.device("meta")
     with FlopCounterMode(display=False) as counter:
-        full_ptsn(meta)(random_batch(1, meta)[0]).sum().backward()
+        model(random_batch(1, device)[0]).sum().backward()
     return counter.get_total_flops()
 
 
@@ -30,6 +29,7 @@ if __name__ == "__main__":
 
     device = choose_device("cpu")
     model, batch = full_ptsn(device, compile=options.compile), random_batch(options.batch, device)
+    flops = flops_an_image(model, device)
     matrix = torch.rand(SIDE, SIDE)
     works = [
         partial(plain_stepper(model, literal=True), *batch),
@@ -37,7 +37,7 @@ if __name__ == "__main__":
         lambda: [matrix @ matrix for _ in range(PRODUCTS)],
     ]
     literal, ours, products = in_turns(works, options.rounds)
-    peak, rate = PRODUCTS * 2 * SIDE**3 / products, flops_an_image() * options.batch / ours
+    peak, rate = PRODUCTS * 2 * SIDE**3 / products, flops * options.batch / ours
     print(f"{describe(device)}, fp32, batch {options.batch}")
     print(f"literal: {literal / options.batch:.3f} s an image")
     print(f"this project: {ours / options.batch:.3f} s an image, {literal / ours:.2f}× as fast")

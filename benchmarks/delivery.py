@@ -1,6 +1,7 @@
 """The CPU time to deliver one training sample: from the stores, and from JPEG and PNG files."""
 
 import random
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -36,22 +37,24 @@ class Decoding(torch.utils.data.Dataset):
 
 
 def cpu_ms_a_sample(batches):
-    """Of every thread. Also the most memory that the process held, in MB."""
+    """Of every thread. Also the memory that the process held."""
     start, process = time.process_time(), psutil.Process()
     held = [process.memory_info().rss for _ in batches]
-    return 1000 * (time.process_time() - start) / (BATCH * len(held)), max(held) / 1e6
+    memory = [round(held[n] / 1e6) for n in (len(held) // 10, -1)]
+    return 1000 * (time.process_time() - start) / (BATCH * len(held)), memory
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     device, draw = choose_device("cpu"), np.random.default_rng(0)
-    for frames in (400, 4000):
-        with tempfile.TemporaryDirectory() as folder:
-            data = generated_data(Path(folder), frames, 2 * frames)
-            order = draw.integers(2 * frames, size=(500, BATCH))
-            ours, memory = cpu_ms_a_sample(data.stored_batches(order, Model.levels, device))
-            changed, _ = cpu_ms_a_sample(data.batches(order[:30], Model.levels, device))
-        files = Decoding(reference() / "nyu/labelled")
-        usual, _ = cpu_ms_a_sample(torch.utils.data.DataLoader(files, BATCH, sampler=range(320)))
-        print(f"{frames} frames: {ours:.2f} ms against {usual:.1f} ms, {usual / ours:.0f}× as fast")
-        print(f"  {changed:.2f} ms with flip and colour on the CPU; {memory:.0f} MB held")
+    frames = int(sys.argv[1]) if sys.argv[1:] else 4000
+    with tempfile.TemporaryDirectory() as folder:
+        data = generated_data(Path(folder), frames, 2 * frames)
+        order = draw.integers(2 * frames, size=(2000, BATCH))
+        ours, memory = cpu_ms_a_sample(data.stored_batches(order, Model.levels, device))
+        changed, _ = cpu_ms_a_sample(data.batches(order[:30], Model.levels, device))
+    files = Decoding(reference() / "nyu/labelled")
+    usual, _ = cpu_ms_a_sample(torch.utils.data.DataLoader(files, BATCH, sampler=range(320)))
+    print(f"{frames} frames: {ours:.2f} ms against {usual:.1f} ms, {usual / ours:.0f}× as fast")
+    print(f"{changed:.2f} ms with flip and colour on the CPU")
+    print(f"MB held after a tenth of the batches, and at the end: {memory}")
