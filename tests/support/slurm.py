@@ -27,9 +27,9 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 MinJobAge=3600
-NodeName=DEFAULT NodeHostname={host} NodeAddr=127.0.0.1 CPUs=128 RealMemory=2000000
-NodeName=one Port={ports[1]}
-NodeName=two Port={ports[2]}
+NodeName=DEFAULT CPUs=128 RealMemory=2000000
+NodeName=one NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]}
+NodeName=two NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]}
 PartitionName=all Nodes=ALL Default=YES
 """
 

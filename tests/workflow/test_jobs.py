@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from contextlib import suppress
 
@@ -18,6 +19,8 @@ SLURM = ("snakemake", "--profile", "slurm", "--slurm-status-command", "squeue")
 def cluster(project, tmp_path_factory):
     if not shutil.which("slurmctld") or os.getuid():
         pytest.skip("needs Slurm's daemons, and root")
+    stages = project / "slurm/stages.yaml"  # the cluster's cores are make-believe
+    stages.write_text(re.sub(r"cores: \d+", "cores: 1", stages.read_text()))
     with slurm_cluster(tmp_path_factory.mktemp("slurm") / "s") as settings:
         project.environment |= settings
         yield project
@@ -94,7 +97,7 @@ def test_the_whole_graph_through_slurm_with_a_training_on_two_nodes(cluster):
     for folder in ("data/demo", "data/stores", "data/downloads", ".dvc/cache"):
         shutil.rmtree(cluster / folder)
     add_models(cluster, 0, nodes=2)
-    cluster.run(*SLURM, "--set-threads", "train_ptsn=1")
+    cluster.run(*SLURM)
     assert cluster.is_up_to_date()
     assert cluster.json("data/demo/training/ptsn/record.json")["device"].startswith("2 × CPU")
     submitted = cluster.run("squeue", "--states=all", "--noheader", "--format=%k").split()
