@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import shutil
 import socket
 import subprocess
 import time
@@ -35,8 +36,8 @@ PartitionName=all Nodes=ALL Default=YES
 
 
 @contextmanager
-def slurm_cluster(folder):
-    """Yields the environment in which Slurm's commands reach it."""
+def slurm_cluster(folder, path):
+    """Yields the environment in which Slurm's commands reach it, given the PATH so far."""
     folder.mkdir()
     ports = [urlsplit(refusing_url()).port for _ in range(3)]
     names = {"host": socket.gethostname(), "user": getpass.getuser()}
@@ -44,7 +45,11 @@ def slurm_cluster(folder):
     (folder / "key").write_bytes(os.urandom(128))
     (folder / "key").chmod(0o600)
     munge = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "seed", "log")]
-    settings = {"SLURM_CONF": str(folder / "slurm.conf")}
+    # Snakemake drops SLURM_CONF before it calls srun.
+    srun = f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n'
+    (folder / "srun").write_text(srun)
+    (folder / "srun").chmod(0o755)
+    settings = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": f"{folder}:{path}"}
     options = {"env": os.environ | settings, "stderr": subprocess.DEVNULL}
     with ExitStack() as daemons:
         for command in (
