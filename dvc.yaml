@@ -317,6 +317,9 @@ stages:
         - pipeline/dataset/frame.py
         - pipeline/dataset/store.py
         - pipeline/dataset/transforms.py
+        - pipeline/evaluation/breakdown.py
+        - pipeline/evaluation/cost.py
+        - pipeline/evaluation/edges.py
         - pipeline/evaluation/metrics.py
         - pipeline/evaluation/official.py
         - pipeline/evaluation/panels.py
@@ -347,6 +350,7 @@ stages:
         - data/${profile.name}/metrics/${key}.json
       plots:
         - data/${profile.name}/scores/${key}/examples.jpg
+        - data/${profile.name}/scores/${key}/extremes.jpg
 
   report:
     foreach: ['${profile.name}']
@@ -369,6 +373,12 @@ stages:
         - pipeline/files.py
         - pipeline/settings.py
         - pipeline/tables.py
+        - pipeline/dataset/frame.py
+        - pipeline/evaluation/edges.py
+        - pipeline/evaluation/measures.py
+        - pipeline/evaluation/metrics.py
+        - pipeline/evaluation/protocols.py
+        - pipeline/evaluation/statistics.py
         - pipeline/report
         - pipeline/runs/records.py
       outs:

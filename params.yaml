@@ -26,15 +26,17 @@ profiles:
     weights: {}
     models:
       mean: {method: mean, starts_from: nothing}
-      ptsn:
+      ptsn: &narrow_ptsn
         method: ptsn
         starts_from: nothing
         width: 6
+        streams: [1, 2, 3]
         upconv: asymmetric
         dropout: 0.0
         epochs: 2
         batch_size: 4
         accumulate: 1
+        augment: true
         optimiser: adamw
         learning_rate: 0.003
         slow_rate: 1.0
@@ -48,9 +50,25 @@ profiles:
         gradient_weight: 1.0
         diagonal_gradients: false
         scale_invariant_weight: 3.0
+        silog_weight: 0.0
         seed: 0
     evaluate: {mirror: false, examples: 5}
-    report: {note: ""}
+    report: {note: "", baseline: null}
+
+  # The paper's three claims, on the demo's rooms. To test them on NYU, see docs/comparing.md.
+  ablations: &ablations
+    <<: *demo
+    name: ablations
+    models:
+      ptsn: &whole {<<: *narrow_ptsn, epochs: 1, data_term: berhu, scale_invariant_weight: 0.0}
+      ptsn_b: {<<: *whole, seed: 1}
+      no_pyramid: &no_pyramid {<<: *whole, streams: [2]}
+      no_pyramid_b: {<<: *no_pyramid, seed: 1}
+      no_gradient_term: &no_gradient_term {<<: *whole, gradient_weight: 0.0}
+      no_gradient_term_b: {<<: *no_gradient_term, seed: 1}
+      symmetric: &symmetric {<<: *whole, upconv: symmetric}
+      symmetric_b: {<<: *symmetric, seed: 1}
+      fcrn: {<<: *whole, streams: [2], upconv: symmetric, gradient_weight: 0.0}
 
   # The paper's recipe: 47,000 raw frames, 120,000 samples. Needs a GPU.
   paper: &paper
@@ -74,11 +92,13 @@ profiles:
         method: ptsn
         starts_from: resnet50
         width: 64
+        streams: [1, 2, 3]
         upconv: asymmetric
         dropout: 0.5
         epochs: 30
         batch_size: 16
         accumulate: 1
+        augment: true
         optimiser: sgd
         learning_rate: 0.01
         slow_rate: 0.1
@@ -92,11 +112,12 @@ profiles:
         gradient_weight: 1.0
         diagonal_gradients: false
         scale_invariant_weight: 0.0
+        silog_weight: 0.0
         seed: 0
     evaluate: {mirror: false, examples: 5}
-    report: {note: ""}
+    report: {note: "", baseline: null}
 
-  # NYU's 795 labelled training frames: a 2.8 GB download, and an hour on two CPU cores.
+  # NYU's 795 labelled training frames: a 2.8 GB download, and up to an hour a network on 2 cores.
   labelled: &labelled
     name: labelled
     source:
@@ -109,17 +130,46 @@ profiles:
     pyramid: {fill: rim}
     weights:
       resnet50: *resnet50
+      dinov2_small: &dinov2_small
+        hub: timm/vit_small_patch14_dinov2.lvd142m
+        sha256: 04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081
     models:
       mean: {method: mean, starts_from: nothing}
+      dino: &dino
+        method: dino
+        starts_from: dinov2_small
+        size: small
+        input_width: 392
+        tuned_blocks: 4
+        backbone_rate: 0.04
+        epochs: 2
+        batch_size: 4
+        accumulate: 1
+        augment: true
+        optimiser: adamw
+        learning_rate: 0.0005
+        momentum: 0.9
+        weight_decay: 0.01
+        warm_up: 0.05
+        precision: mixed
+        compile: auto
+        data_term: none
+        gradient_weight: 0.0
+        diagonal_gradients: false
+        scale_invariant_weight: 0.0
+        silog_weight: 1.0
+        seed: 0
       ptsn: &ptsn_on_few_frames
         method: ptsn
         starts_from: resnet50
         width: 64
+        streams: [1, 2, 3]
         upconv: asymmetric
         dropout: 0.1
         epochs: 1
         batch_size: 8
         accumulate: 1
+        augment: true
         optimiser: adamw
         learning_rate: 0.001
         slow_rate: 0.1
@@ -133,9 +183,13 @@ profiles:
         gradient_weight: 1.0
         diagonal_gradients: false
         scale_invariant_weight: 3.0
+        silog_weight: 0.0
         seed: 0
+      # Laina's network is PTSN's middle stream, with the up-convolution and loss that PTSN changed.
+      fcrn: {<<: *ptsn_on_few_frames, streams: [2], upconv: symmetric, data_term: berhu,
+             gradient_weight: 0.0, scale_invariant_weight: 0.0}
     evaluate: {mirror: false, examples: 5}
-    report: {note: ""}
+    report: {note: "", baseline: null}
 
   # Your own RGB-D frames, sized for about a thousand. See docs/data.md.
   custom: &custom
@@ -149,13 +203,15 @@ profiles:
     pyramid: {fill: rim}
     weights:
       resnet50: *resnet50
+      dinov2_small: *dinov2_small
     models:
       mean: {method: mean, starts_from: nothing}
+      dino: *dino
       ptsn: *ptsn_on_few_frames
     evaluate: {mirror: false, examples: 5}
-    report: {note: ""}
+    report: {note: "", baseline: null}
 
 # Tools that rewrite this file, `dvc exp run` among them, drop an anchor that nothing uses.
-anchors: {demo: *demo, paper: *paper, labelled: *labelled, custom: *custom}
+anchors: {demo: *demo, ablations: *ablations, paper: *paper, labelled: *labelled, custom: *custom}
 
 profile: *demo

@@ -15,9 +15,8 @@ from PIL import Image
 from benchmarks.stores import generated_data
 from benchmarks.support import reference
 from pipeline.models.device import choose_device
-from pipeline.models.ptsn.model import Model
 
-BATCH = 16
+BATCH, LEVELS = 16, ("quarter", "half", "rgb")
 
 
 class Decoding(torch.utils.data.Dataset):
@@ -51,8 +50,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         data = generated_data(Path(folder), frames, 2 * frames)
         order = draw.integers(2 * frames, size=(2000, BATCH))
-        ours, memory = cpu_ms_a_sample(data.stored_batches(order, Model.levels, device))
-        changed, _ = cpu_ms_a_sample(data.batches(order[:30], Model.levels, device))
+        ours, memory = cpu_ms_a_sample(data.stored_batches(order, LEVELS, device))
+        changed, _ = cpu_ms_a_sample(data.batches(order[:30], LEVELS, device))
     files = Decoding(reference() / "nyu/labelled")
     usual, _ = cpu_ms_a_sample(torch.utils.data.DataLoader(files, BATCH, sampler=range(320)))
     print(f"{frames} frames: {ours:.2f} ms against {usual:.1f} ms, {usual / ours:.0f}× as fast")

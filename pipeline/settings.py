@@ -74,7 +74,10 @@ def _convert(hint: Any, value: Any, where: str) -> Any:
     if origin in (typing.Union, types.UnionType):  # only `X | None`
         return None if value is None else _convert(arguments[0], value, where)
     if origin is Literal:
-        require(value in arguments, "one of " + ", ".join(map(str, arguments)))
+        require(
+            value in arguments and type(value) is type(arguments[0]),
+            "one of " + ", ".join(map(str, arguments)),
+        )
         return value
     if origin is tuple:
         require(isinstance(value, list | tuple), "a list")

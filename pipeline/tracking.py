@@ -7,7 +7,9 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import psutil
@@ -16,13 +18,14 @@ from filelock import FileLock
 from pipeline.errors import PipelineError
 from pipeline.files import sha256_of
 from pipeline.runs.journal import Journal
-from pipeline.runs.records import Record, attempt_of, flatten, seconds_of
+from pipeline.runs.records import Record, attempt_of, flatten, read_record, seconds_of
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # else a dead server costs four minutes
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
     "MLFLOW_LOGGING_LEVEL": "WARNING",
@@ -123,6 +126,17 @@ class Tracker:
                 if outshone or SCORING_TAG + scoring["id"] not in tags:
                     by_weights[scoring["weights"]] = self._add_scoring(run, scoring)
 
+    def records(self, run: "Run", scoring_id: str) -> tuple[Record, Record]:
+        """Its training and that scoring. On a shared server, they may be somebody else's."""
+        kept = {"training": run.data.tags["ptsn.id"], "scores": scoring_id}
+        paths = [self.journal.path(kind, name) for kind, name in kept.items()]
+        with TemporaryDirectory() as folder:
+            if not all(path.exists() for path in paths):
+                names = ("training.json", f"scores/{scoring_id}/scores.json")
+                fetch = partial(self.client.download_artifacts, run.info.run_id, dst_path=folder)
+                paths = [Path(fetch(name)) for name in names]
+            return read_record(paths[0]), read_record(paths[1])
+
     def _create(self, record: Record) -> "Run":
         tags = {"ptsn.id": record["id"], "profile": record["profile"], "model": record["model"]}
         tags |= {"data.fingerprint": record["data"]["fingerprint"]}
@@ -194,6 +208,11 @@ class Tracker:
         metrics = [
             Metric(key.replace(".", "/"), value, _ms(time.time()), step)
             for key, value in flatten(scoring["metrics"]).items()
+        ]
+        metrics += [
+            Metric(f"cost/{key}", value, _ms(time.time()), step)
+            for key, value in (scoring.get("cost") or {}).items()
+            if key != "device"
         ]
         summary = {key: scoring[key] for key in ("time", "settings", "data", "metrics")}
         tags = flatten(scoring["settings"]) | {

@@ -10,7 +10,7 @@ from workflow_scripts.stage import load_yaml
 PARAMS = load_yaml(str(ROOT / "params.yaml"))
 
 
-@pytest.mark.parametrize("profile", ["demo", "labelled", "paper", "custom"])
+@pytest.mark.parametrize("profile", PARAMS["profiles"])
 def test_the_shipped_profiles_pass(profile, capsys):
     check_params(PARAMS | {"profile": PARAMS["profiles"][profile]})
     assert capsys.readouterr().err == ""
@@ -38,7 +38,11 @@ def test_the_demo_is_the_default():
         ("profile.source.raw", "a.zip", "needs labelled, not rooms"),
         ("profile.models.ptsn.learning_rate", -1, "must be above 0, not -1"),
         ("profile.models.ptsn.learning_rate", float("nan"), "must be a number, not nan"),
-        ("profile.models.ptsn.method", "pstn", "must be one of mean, ptsn, not 'pstn'"),
+        ("profile.models.ptsn.method", "pstn", "must be one of dino, mean, ptsn, not 'pstn'"),
+        ("profile.models.ptsn.streams", [], "must list some of 1, 2, 3"),
+        ("profile.models.ptsn.streams", [2, 2], "must list some of 1, 2, 3"),
+        ("profile.models.ptsn.streams", [True], "must be one of 1, 2, 3"),
+        ("profile.report.baseline", "pstn", "must be one of its models"),
         ("profile.models.mean.epochs", 3, "is not a setting; choose from"),
         ("profile.models.mean.starts_from", "resnet50", "must be nothing"),
         ("profile.name", "a; rm x", "must be a letter, then letters, digits, _ or -"),

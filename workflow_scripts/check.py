@@ -73,6 +73,8 @@ def check_params(params: dict[str, Any]) -> None:
             raise PipelineError(
                 f"{where}.starts_from must be one of {', '.join(choices)}, not {start!r}"
             )
+    if (baseline := parsed["report"].baseline) not in (None, *profile["models"]):
+        raise PipelineError(f"profile.report.baseline must be one of its models, not {baseline!r}")
     if params.get("profiles", {}).get(profile["name"], profile) != profile:
         notice(f"`profile` has its own values, so edits to profiles.{profile['name']} do nothing")
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from pipeline.dataset.frame import DepthRange
 from pipeline.dataset.store import Store
+from pipeline.evaluation.cost import cost_of
 from pipeline.evaluation.official import is_official_test_set
 from pipeline.evaluation.panels import draw_panels
 from pipeline.evaluation.scoring import score_store
@@ -12,7 +13,7 @@ from pipeline.files import sha256_of, write_json
 from pipeline.models.device import choose_device, move_to
 from pipeline.models.saving import load_model
 from pipeline.progress import notice
-from pipeline.runs.records import EXAMPLES, write_scoring
+from pipeline.runs.records import EXAMPLES, EXTREMES, write_scoring
 from pipeline.tables import write_table
 from workflow_scripts.stage import Stage, run
 
@@ -35,7 +36,9 @@ def main(stage: Stage) -> None:
         }
         test, metrics = scores["test"], {split: each.metrics for split, each in scores.items()}
         draw_panels(out / EXAMPLES, test.examples)
+        draw_panels(out / EXTREMES, test.extremes)
         write_table(out / "frames.csv", test.frames)
+        cost = cost_of(model, device, settings.mirror)
         stage.confirm_inputs()  # a record is for good, so it must not be a stale one
         write_scoring(
             out,
@@ -43,18 +46,23 @@ def main(stage: Stage) -> None:
             settings={"evaluate": asdict(settings), "depth": asdict(depth)},
             data={
                 "fingerprint": stores["test"].fingerprint,
+                "validation": stores["validation"].fingerprint,
                 "official": is_official_test_set(stores["test"].table.scene),
             },
             truth=test.truth,
             metrics=metrics,
+            scenes={split: each.scenes for split, each in scores.items()},
+            breakdown=test.breakdown,
+            cost=cost,
         )
         others = {split: each for split, each in metrics.items() if split != "test"}
         write_json(
             stage.data / f"metrics/{stage.model}.json",
-            test.metrics | others | {"truth": test.truth},
+            test.metrics | others | {"truth": test.truth, "mirror": settings.mirror},
         )
     abs_rel, d1 = test.metrics["paper"]["abs_rel"], test.metrics["paper"]["d1"]
-    notice(f"{stage.model}, test frames, paper protocol: AbsRel {abs_rel:.3f}, δ1 {d1:.3f}")
+    name = f"{stage.model}, mirror-averaged" if settings.mirror else stage.model
+    notice(f"{name}, test frames, paper protocol: AbsRel {abs_rel:.3f}, δ1 {d1:.3f}")
 
 
 if __name__ == "__main__":

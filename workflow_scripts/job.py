@@ -35,8 +35,8 @@ def claim(gpus: list[str], count: int) -> dict[str, BaseFileLock]:
                 held[gpu] = lock
             if len(held) == min(count, len(gpus)):
                 return held
-        for lock in held.values():
-            lock.release()
+        for too_few in held.values():
+            too_few.release()
         time.sleep(1)
 
 

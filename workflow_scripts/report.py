@@ -3,7 +3,7 @@
 from pipeline.files import atomic, read_json
 from pipeline.report.page import Dataset, Result, render_page
 from pipeline.report.settings import ReportSettings
-from pipeline.runs.records import EXAMPLES, NAME, read_record
+from pipeline.runs.records import EXAMPLES, EXTREMES, NAME, read_record
 from pipeline.tables import read_table
 from workflow_scripts.stage import Stage, run
 
@@ -16,6 +16,7 @@ def main(stage: Stage) -> None:
                 training=read_record(stage.data / "training" / name / NAME),
                 scoring=read_record(stage.data / "scores" / name / NAME),
                 examples=(stage.data / "scores" / name / EXAMPLES).read_bytes(),
+                extremes=(stage.data / "scores" / name / EXTREMES).read_bytes(),
             )
             for name in stage.values("models")
         ]

@@ -70,11 +70,11 @@ class Stage:
         _refuse_edits(_touched_since_start(p for p in _files(self._deps) if p.suffix == ".py"))
 
     @property
-    def recipe(self) -> str:
-        """Names this stage's settings and code."""
-        data = tuple(str(path) for path in self._deps if path.parts[0] == "data")
-        inputs = {name: value for name, value in self._inputs.items() if not name.startswith(data)}
-        return fingerprint(inputs)
+    def code(self) -> str:
+        """Names this stage's code."""
+        return fingerprint(
+            {name: self._inputs[name] for name in self._inputs if name[-3:] == ".py"}
+        )
 
     def values(self, key: str) -> Any:
         """`profile.<key>` as written. A stage can read only what dvc.yaml says it does."""

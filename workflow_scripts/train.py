@@ -52,7 +52,8 @@ def fit(stage: Stage, settings: ModelSettings, device: torch.device) -> None:
         model.start_from(start)
     model = move_to(model, device)
 
-    key = fingerprint(stage.recipe, data.fingerprint, validation.fingerprint, sha256_of(start))
+    facts = facts_of(stage, settings, data) | {"start": sha256_of(start)}
+    key = fingerprint(facts, validation.fingerprint)
     team.require_same(int(key, 16) >> 1, "settings, data or code")
     folder = Path("data/checkpoints", stage.profile, stage.model)
     checkpoint = Checkpoint(folder, key, 60 * stage.machine.checkpoint_minutes)
@@ -62,8 +63,13 @@ def fit(stage: Stage, settings: ModelSettings, device: torch.device) -> None:
 
     out = stage.data / "training" / stage.model
     weights = stage.data / f"models/{stage.model}.safetensors"
-    facts = facts_of(stage, settings, data, device)
-    facts["parameters"] = sum(parameter.numel() for parameter in model.parameters())
+    half = half_type(device, getattr(settings, "precision", "fp32"))
+    facts |= {
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "device": f"{team.size()} × {describe(device)}" if team.size() > 1 else describe(device),
+        "bf16": half == torch.bfloat16,
+        "fp16": half == torch.float16,
+    }
     with stage.tracked(), training_log(out, checkpoint.record, **facts) as log:
         if not checkpoint.record:  # even a run killed before its first step goes on as that run
             checkpoint.save(record=log.record)
@@ -84,17 +90,13 @@ def fit(stage: Stage, settings: ModelSettings, device: torch.device) -> None:
     checkpoint.discard()
 
 
-def facts_of(
-    stage: Stage, settings: ModelSettings, data: TrainingData, device: torch.device
-) -> Record:
-    half = half_type(device, getattr(settings, "precision", "fp32"))
+def facts_of(stage: Stage, settings: ModelSettings, data: TrainingData) -> Record:
+    """What is trained, on what and by which code; not where."""
     return {
         "profile": stage.profile,
         "model": stage.model,
         "settings": asdict(settings),
-        "device": f"{team.size()} × {describe(device)}" if team.size() > 1 else describe(device),
-        "bf16": half == torch.bfloat16,
-        "fp16": half == torch.float16,
+        "code": stage.code,
         "data": {
             "fingerprint": data.fingerprint,
             "scenes": len(data.scenes),

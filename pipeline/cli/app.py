@@ -19,7 +19,8 @@ def ptsn() -> None:
 @app.command()
 def compare(
     runs: Annotated[
-        list[str] | None, Argument(help="Model names, or the starts of run ids. Default: all.")
+        list[str] | None,
+        Argument(help="Model names, or the starts of run ids; the first is the baseline."),
     ] = None,
     profile: Annotated[str | None, Option(help="Only this profile's runs.")] = None,
     protocol: Literal["paper", "bts"] = "paper",
@@ -28,7 +29,7 @@ def compare(
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
 ) -> None:
-    """Print MLflow's runs side by side, with the parameters that differ."""
+    """Print MLflow's runs side by side, with what differs and whether it is chance."""
     from pipeline.cli.compare import compare_runs
 
     compare_runs(_project(), runs or [], profile, protocol, all_scorings, as_json)

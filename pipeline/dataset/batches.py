@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from pipeline.dataset.store import Store
-from pipeline.dataset.transforms import augment, changes_of, flip
+from pipeline.dataset.transforms import NO_CHANGE, augment, changes_of, flip
 from pipeline.files import fingerprint
 from pipeline.parallel import in_threads
 
@@ -45,6 +45,10 @@ class TrainingData:
         spread = range(0, len(self.pyramid), 1 + len(self.pyramid) // 256)
         targets = self.pyramid.read("target", spread)
         return float(targets.sum() / max(1, np.count_nonzero(targets)) / 1000)
+
+    def unchanged(self) -> "TrainingData":
+        """As many samples of each frame, but all as the frame is."""
+        return replace(self, samples=self.samples.assign(**NO_CHANGE))
 
     def batches(
         self, order: Iterable[np.ndarray], levels: Sequence[str], device: torch.device

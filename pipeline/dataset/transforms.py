@@ -5,11 +5,11 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-_CHANGES = ["flip", "brightness", "contrast", "red", "green", "blue"]
+NO_CHANGE = {"flip": 0, "brightness": 1, "contrast": 1, "red": 1, "green": 1, "blue": 1}
 
 
 def changes_of(samples: pd.DataFrame) -> Tensor:
-    return torch.from_numpy(samples[_CHANGES].to_numpy(np.float32, copy=True))
+    return torch.from_numpy(samples[list(NO_CHANGE)].to_numpy(np.float32, copy=True))
 
 
 def flip(maps: Tensor, changes: Tensor) -> Tensor:

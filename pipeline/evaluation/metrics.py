@@ -44,10 +44,15 @@ def error_sums(prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
     )
 
 
-def metrics_of(sums: np.ndarray) -> dict[str, float]:
-    """From the sums of one frame, or of several added together."""
-    d1, d2, d3, abs_rel, absolute_log, squared, squared_log, sq_rel, signed_log = sums[1:] / sums[0]
-    silog = 100 * math.sqrt(max(0, squared_log - signed_log**2))
+def metric_values(sums: np.ndarray) -> np.ndarray:
+    """Over the last axis: from the sums of one frame or of several added up, to `METRICS`."""
+    means = np.moveaxis(sums[..., 1:] / sums[..., :1], -1, 0)
+    d1, d2, d3, abs_rel, absolute_log, squared, squared_log, sq_rel, signed_log = means
+    silog = 100 * np.sqrt(np.maximum(0, squared_log - signed_log**2))
     log10 = absolute_log / math.log(10)
-    values = (d1, d2, d3, abs_rel, log10, math.sqrt(squared), math.sqrt(squared_log), sq_rel, silog)
-    return dict(zip(METRICS, map(float, values), strict=True))
+    values = (d1, d2, d3, abs_rel, log10, np.sqrt(squared), np.sqrt(squared_log), sq_rel, silog)
+    return np.stack(values, axis=-1)
+
+
+def metrics_of(sums: np.ndarray) -> dict[str, float]:
+    return dict(zip(METRICS, metric_values(sums).tolist(), strict=True))

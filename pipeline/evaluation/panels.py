@@ -16,6 +16,7 @@ class Example(NamedTuple):
     rgb: np.ndarray
     prediction: np.ndarray
     truth: np.ndarray  # 0 where there is none
+    abs_rel: float | None = None  # to be shown
 
 
 def draw_panels(path: Path, examples: list[Example]) -> None:
@@ -38,6 +39,8 @@ def draw_panels(path: Path, examples: list[Example]) -> None:
         depths = axes[2].imshow(truth[::2, ::2], **depth)
         errors = axes[3].imshow(abs(example.prediction - truth)[::2, ::2], **error)
         axes[0].set_ylabel(example.scene[:28], parse_math=False)
+        if example.abs_rel is not None:
+            axes[3].text(4, 18, f"AbsRel {example.abs_rel:.3f}", color="white")
         for panel in axes:
             panel.set(xticks=[], yticks=[], frame_on=False)
     for panel, title in zip(rows[0], ("Image", "Prediction", "Truth", "Error"), strict=True):

@@ -12,6 +12,12 @@ from pipeline.errors import NotFiniteError
 from pipeline.models.method import Method
 
 
+@torch.no_grad()
+def predict_images(model: Method, images: torch.Tensor, mirror: bool) -> torch.Tensor:
+    depths = model.predict(images)
+    return (depths + model.predict(images.flip(2)).flip(2)) / 2 if mirror else depths
+
+
 def predict_store(
     model: Method, store: Store, depth_range: DepthRange, device: torch.device, mirror: bool = False
 ) -> Iterator[tuple[Frame, np.ndarray]]:
@@ -20,10 +26,7 @@ def predict_store(
     for start in range(0, len(store), batch_size):
         frames = [store[position] for position in range(start, min(start + batch_size, len(store)))]
         images = torch.from_numpy(np.stack([frame["rgb"] for frame in frames])).to(device)
-        with torch.no_grad():
-            depths = model.predict(images)
-            if mirror:
-                depths = (depths + model.predict(images.flip(2)).flip(2)) / 2
+        depths = predict_images(model, images, mirror)
         for name, finite in zip(
             store.table.id[start:], depths.isfinite().all((1, 2)), strict=False
         ):

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.dataset.frame import HEIGHT, WIDTH, DepthRange, Frame, region
 from pipeline.errors import PipelineError
-from pipeline.evaluation.metrics import METRICS, error_sums, metrics_of
+from pipeline.evaluation.metrics import METRICS, error_sums, metric_values, metrics_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +18,13 @@ class Protocol:
 
     def truth(self, frame: Frame) -> np.ndarray:
         return frame.get("filled", frame["depth"]) if self.prefers_filled else frame["depth"]
+
+    def addable(self, errors: np.ndarray) -> np.ndarray:
+        """A frame's error sums, as sums that add up to this protocol's score."""
+        return errors if self.pooled or not errors[0] else np.append(1, metric_values(errors))
+
+    def of_sums(self, sums: np.ndarray) -> np.ndarray:
+        return metric_values(sums) if self.pooled else sums[..., 1:] / sums[..., :1]
 
 
 PROTOCOLS = {
@@ -46,17 +53,18 @@ class Scorer:
         self._filled &= stored is frame.get("filled") or bool(stored[area].all())
         return metrics_of(sums) if sums[0] else {}
 
+    @property
+    def sums(self) -> np.ndarray:
+        """A row for each frame."""
+        return np.array([self.protocol.addable(errors) for errors in self._sums])
+
     def metrics(self) -> dict[str, float]:
-        scored = [sums for sums in self._sums if sums[0]]
-        if not scored:
+        if not (total := self.sums.sum(axis=0))[0]:
             raise PipelineError(
                 f"no held-out frame has depth between {self.depth_range.min:g} and "
                 f"{self.depth_range.max:g} m; check depth_scale, and the profile's depth"
             )
-        if self.protocol.pooled:
-            return metrics_of(np.sum(scored, axis=0))
-        each = [metrics_of(sums) for sums in scored]
-        return {name: float(np.mean([frame[name] for frame in each])) for name in METRICS}
+        return dict(zip(METRICS, self.protocol.of_sums(total).tolist(), strict=True))
 
     def truth(self) -> dict[str, Any]:
         counts = [sums[0] for sums in self._sums]

@@ -8,9 +8,11 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from pipeline.evaluation.measures import MEASURES, SHARES
+from pipeline.evaluation.statistics import Scored, group_seeds
 from pipeline.report import figures, published
 from pipeline.report.settings import ReportSettings
-from pipeline.runs.records import Record, curve, seconds_of
+from pipeline.runs.records import curve, seconds_of
 
 _LABELS = {
     "d1": "δ1 ↑",
@@ -22,21 +24,16 @@ _LABELS = {
     "rmse_log": "RMSE log ↓",
     "sq_rel": "SqRel ↓",
     "silog": "SILog ↓",
+    "precision": "Precision ↑",
+    "recall": "Recall ↑",
+    "f1": "F1 ↑",
 }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
-    name: str
-    training: Record
-    scoring: Record
+class Result(Scored):
     examples: bytes
-
-    @property
-    def label(self) -> str:
-        return self.name + (
-            ", mirror-averaged" if self.scoring["settings"]["evaluate"]["mirror"] else ""
-        )
+    extremes: bytes
 
     @property
     def seconds(self) -> float:
@@ -61,7 +58,7 @@ def render_page(
     profile: str, results: list[Result], dataset: Dataset, settings: ReportSettings
 ) -> str:
     templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -69,10 +66,9 @@ def render_page(
     )
     templates.filters |= {"embedded": _embedded, "duration": _duration, "counted": _counted}
     official = results[0].scoring["data"]["official"]
-    table_2 = {
-        name: dict(zip(published.COLUMNS, row, strict=True))
-        for name, row in published.TABLE_2.items()
-    }
+    variants = group_seeds(results)
+    firsts = [variant.runs[0] for variant in variants]
+    named = next((result for result in results if result.name == settings.baseline), results[0])
     return templates.get_template("page.html").render(
         profile=profile,
         note=settings.note,
@@ -81,9 +77,16 @@ def render_page(
         scenes=dataset.scenes.split.value_counts().to_dict(),
         labels=_LABELS,
         truth=results[0].scoring["truth"],
-        published=table_2 if official else {},
+        official=official,
+        published=published.ROWS,
+        measures=MEASURES,
+        shares=SHARES,
+        variants=variants,
+        firsts=firsts,
+        baseline=next(each for each in variants if each.runs[0].variant == named.variant),
+        error_maps=figures.error_maps({r.label: r.scoring["breakdown"]["image"] for r in firsts}),
         departures={
-            r.name: published.departures(r.training, r.scoring) for r in results if official
+            r.name: published.departures(r.training, r.scoring) for r in firsts if official
         },
         curves=figures.training_curves({result.name: result.training for result in results}),
         data_charts=figures.data_charts(dataset.frames),

@@ -1,11 +1,11 @@
-"""What the PTSN paper reports, and how a run differs from its recipe."""
+"""What others report on NYU's official test frames, and how a run differs from PTSN's recipe."""
 
 from pipeline.runs.records import Record, flatten
 
-COLUMNS = ("d1", "d2", "d3", "abs_rel", "log10", "rmse", "rmse_log")
+_COLUMNS = ("d1", "d2", "d3", "abs_rel", "log10", "rmse", "rmse_log")
 
-# Table 2 of Chen, Tang and Kan (2019), on the 654 official test frames.
-TABLE_2 = {
+# Table 2 of Chen, Tang and Kan (2019).
+_TABLE_2 = {
     "Karsch et al.": (None, None, None, 0.35, 0.131, 1.2, None),
     "Liu et al. (its reference 20)": (None, None, None, 0.335, 0.127, 1.06, None),
     "Li et al.": (0.621, 0.886, 0.968, 0.232, 0.094, 0.821, None),
@@ -17,9 +17,22 @@ TABLE_2 = {
     "PTSN": (0.818, 0.958, 0.988, 0.123, 0.053, 0.569, 0.189),
 }
 
+# By protocol.
+ROWS = {
+    "paper": {name: dict(zip(_COLUMNS, row, strict=True)) for name, row in _TABLE_2.items()},
+    "bts": {
+        "BTS": {"d1": 0.885, "abs_rel": 0.110, "rmse": 0.392},
+        "AdaBins": {"d1": 0.903, "abs_rel": 0.103, "rmse": 0.364},
+        "NeWCRFs": {"d1": 0.923, "abs_rel": 0.095, "rmse": 0.331},
+        "Depth Anything, large": {"d1": 0.984, "abs_rel": 0.056, "rmse": 0.206},
+    },
+}
+
 _RECIPE = {
     "starts_from": "resnet50",
     "width": 64,
+    "streams": [1, 2, 3],
+    "augment": True,
     "upconv": "asymmetric",
     "dropout": 0.5,
     "optimiser": "sgd",
@@ -33,6 +46,7 @@ _RECIPE = {
     "gradient_weight": 1.0,
     "diagonal_gradients": False,
     "scale_invariant_weight": 0.0,
+    "silog_weight": 0.0,
     "data.scenes": 249,
     "data.frames": 47_000,
     "data.samples": 120_000,

@@ -30,7 +30,7 @@ class Journal:
             for path in self.workspace.glob(f"data/*/{kind}/*/{NAME}"):
                 try:
                     record = read_record(path)
-                    kept = self.folder / kind / f"{record['id']}.json"
+                    kept = self.path(kind, record["id"])
                     if kind == "scores" and not self.examples(record).exists():
                         with atomic(self.examples(record)) as partial:
                             shutil.copyfile(path.with_name(EXAMPLES), partial)
@@ -39,6 +39,9 @@ class Journal:
                 if not kept.exists() or _is_ahead(record, read_record(kept)):
                     write_json(kept, record)
                 yield record["id"]
+
+    def path(self, kind: str, record_id: str) -> Path:
+        return self.folder / kind / f"{record_id}.json"
 
     def read(self, kind: str) -> list[Record]:
         """Oldest first."""

@@ -16,6 +16,7 @@ from pipeline.files import fingerprint, read_json, write_json
 FORMAT = 1
 NAME = "record.json"
 EXAMPLES = "examples.jpg"  # beside a scoring's record
+EXTREMES = "extremes.jpg"  # so is this
 
 Record = dict[str, Any]
 
@@ -70,10 +71,10 @@ def training_log(
     log.save(status="finished")
 
 
-def write_scoring(folder: Path, **facts: Any) -> None:
+def write_scoring(folder: Path, cost: Record | None = None, **facts: Any) -> None:
     """Its id depends on the facts alone, so scoring the same way twice counts once."""
     header = {"format": FORMAT, "id": fingerprint(facts), "time": time.time(), "git": _git_state()}
-    write_json(folder / NAME, header | facts)
+    write_json(folder / NAME, header | {"cost": cost} | facts)
 
 
 def read_record(path: Path) -> Record:

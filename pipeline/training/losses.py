@@ -23,14 +23,18 @@ def depth_loss(
     if settings.gradient_weight:
         steps = _squared_steps(error, valid, settings.diagonal_gradients)
         total = total + settings.gradient_weight * steps
-    if weight := settings.scale_invariant_weight:
-        total = total + weight * _scale_invariant(prediction, target, valid)
+    if settings.scale_invariant_weight or settings.silog_weight:
+        counts, squares = valid.sum((1, 2)), _scale_invariant(prediction, target, valid)
+        total = total + settings.scale_invariant_weight * squares.sum()
+        if settings.silog_weight:  # each image's root, so that a few bad ones do not rule
+            roots = (squares / counts.clamp(min=1) + _TINY).sqrt()
+            total = total + settings.silog_weight * (counts * roots).sum()
     return total / (valid.sum() if pixels is None else pixels).clamp(min=1)
 
 
 def _data_term(error: Tensor, form: str) -> Tensor:
-    if form == "l1":
-        return error
+    if form in ("none", "l1", "l2"):
+        return 0 * error if form == "none" else error if form == "l1" else error**2
     delta = (0.2 * team.largest(error.detach().max())).clamp(min=_TINY)
     divisor = 2 * delta if form == "berhu" else 2 * delta**2
     return torch.where(error <= delta, error, error**2 / divisor + delta / 2)
@@ -53,10 +57,9 @@ def _squared_steps(error: Tensor, valid: Tensor, diagonals: bool) -> Tensor:
 
 
 def _scale_invariant(prediction: Tensor, target: Tensor, valid: Tensor) -> Tensor:
-    """Eigen's loss, summed: the squared log error, less half of its image's squared mean."""
+    """Eigen's loss, summed over each image: the squared log error, less half its squared mean."""
     floored = prediction.clamp(min=_NEAREST_M)
     log_prediction = floored.log() + (prediction - floored) / _NEAREST_M
     error = (log_prediction - target.clamp(min=_TINY).log()) * valid
     counts = valid.sum((1, 2))
-    per_image = (error**2).sum((1, 2)) - 0.5 * error.sum((1, 2)) ** 2 / counts.clamp(min=1)
-    return per_image.sum()
+    return (error**2).sum((1, 2)) - 0.5 * error.sum((1, 2)) ** 2 / counts.clamp(min=1)

@@ -1,7 +1,7 @@
 """A method that is a neural network over levels of the pyramid, and trains by the shared loop."""
 
+import math
 from abc import abstractmethod
-from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -26,16 +26,23 @@ _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 class DepthHead(nn.Conv2d):
     """The last layer. Always fp32: at 8 m, bf16 would move in steps of 6 cm."""
 
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, logarithmic: bool = False) -> None:
         super().__init__(inputs, 1, 3, padding=1)
+        self.logarithmic = logarithmic
+
+    def start_at(self, metres: float) -> None:
+        """So that no steps are wasted on reaching the usual depth."""
+        assert self.bias is not None
+        nn.init.constant_(self.bias, math.log(metres) if self.logarithmic else metres)
 
     def forward(self, x: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):
-            return super().forward(x.float())[:, 0]
+            output = super().forward(x.float())[:, 0]
+        return output.exp() if self.logarithmic else output
 
 
 class Network(Method):
-    levels: ClassVar[tuple[str, ...]]
+    levels: tuple[str, ...]
     settings: TrainingSettings
     head: DepthHead
     pixel_mean: Tensor
@@ -59,8 +66,8 @@ class Network(Method):
         return self.head(self.features([self._normalise(level) for level in levels]))
 
     def fit(self, data: TrainingData, device: torch.device, monitor: Monitor) -> None:
-        assert self.head.bias is not None
-        nn.init.constant_(self.head.bias, data.typical_depth)  # no steps wasted on reaching it
+        self.head.start_at(data.typical_depth)
+        data = data if self.settings.augment else data.unchanged()
         try:
             with team.noticing_losses():
                 train(self.stepper(device, len(data.samples)), self.levels, data, monitor)

@@ -6,12 +6,15 @@ from typing import Literal
 from pipeline.models.registry import ModelSettings
 from pipeline.settings import Count, NonNegative, Positive, Share
 
+DataTerm = Literal["berhu", "printed", "l1", "l2", "none"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings(ModelSettings):
     epochs: Count = 30
     batch_size: Count = 16
     accumulate: Count = 1  # parts that each process's share of a batch is cut into
+    augment: bool = True  # False: the same samples, but none is flipped or recoloured
     optimiser: Literal["sgd", "adamw"] = "sgd"
     learning_rate: Positive = 0.01
     momentum: Share = 0.9  # AdamW's first beta
@@ -20,7 +23,13 @@ class TrainingSettings(ModelSettings):
     precision: Literal["mixed", "fp32"] = "mixed"  # 16 bits on a GPU that gains by it
     compile: Literal["auto", "always", "never"] = "auto"  # a long training on a GPU
 
-    data_term: Literal["berhu", "printed", "l1"] = "berhu"
+    data_term: DataTerm = "berhu"
     gradient_weight: NonNegative = 1.0
     diagonal_gradients: bool = False
     scale_invariant_weight: NonNegative = 0.0
+    silog_weight: NonNegative = 0.0
+
+    def __post_init__(self) -> None:
+        weights = (self.gradient_weight, self.scale_invariant_weight, self.silog_weight)
+        if self.data_term == "none" and not any(weights):
+            raise ValueError("data_term is none and every other term's weight is 0")

@@ -12,6 +12,7 @@ from pipeline.evaluation.official import is_official_test_set
 from pipeline.evaluation.protocols import PROTOCOLS, Scorer
 from pipeline.evaluation.scoring import score_store
 from pipeline.evaluation.settings import EvaluateSettings
+from pipeline.evaluation.statistics import intervals
 from pipeline.models.registry import build_model, parse_model
 from tests.support.frames import CAMERA, frame_of, store_of
 
@@ -145,3 +146,16 @@ def test_the_real_mean_map_has_its_known_scores(reference):
     metrics = scorer_of("paper", ((truth | window, mean) for truth in truths)).metrics()
     found = metrics["d1"], metrics["abs_rel"], metrics["rmse"]
     assert found == pytest.approx((0.429, 0.403, 1.201), abs=5e-4)
+
+
+def test_scenes_add_up_to_the_scores_and_the_extremes_are_kept(tmp_path):
+    model = build_model(parse_model({"method": "mean", "starts_from": "nothing"}, "model"))
+    model.depth[:] = 2
+    frames = [frame_of(metres) for metres in (4.0, 2.0, 0.0, 8.0, 2.5, 5.0)]
+    store = store_of(tmp_path / "test", frames, scene=list("bbacca"))
+    scores = score_store(model, [], store, EvaluateSettings(), DepthRange(), torch.device("cpu"))
+    assert [each.abs_rel for each in scores.extremes] == pytest.approx([0, 0.2, 0.6, 0.75])
+    assert [scene[0] for scene in scores.scenes["bts"]] == [1, 2, 2]
+    for measure, metrics in scores.metrics.items():
+        found = intervals(measure, np.array([scores.scenes[measure]]))
+        assert {name: each.value for name, each in found.items()} == pytest.approx(metrics)

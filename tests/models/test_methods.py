@@ -87,3 +87,17 @@ def test_a_batch_with_no_valid_pixel_leaves_the_weights_finite(tmp_path):
 def test_a_diverging_run_stops_and_names_the_setting(data):
     with pytest.raises(PipelineError, match="lower learning_rate"):
         fit(tiny("ptsn", learning_rate=1e30, epochs=3), data)
+
+
+@pytest.mark.parametrize("augment", [True, False])
+def test_without_augmentation_a_model_sees_as_many_samples_all_unchanged(tmp_path, augment):
+    data, seen = training_data(tmp_path, [frame_of(np.linspace(1, 5, 640))], samples=4), []
+
+    def watch(model):
+        model.register_forward_pre_hook(
+            lambda m, inputs: seen.extend(inputs[0][-1] if m.training else [])
+        )
+
+    fit(tiny("ptsn", augment=augment), data, prepare=watch)
+    frame = torch.from_numpy(data.frames[0]["rgb"]).float()
+    assert sum(torch.equal(image, frame) for image in seen) == (1 if augment else 4)

@@ -64,3 +64,13 @@ def test_each_layer_has_the_papers_rate():
         slow = name.startswith(("stream1.", "stream3.0.", "stream3.4."))
         assert rates[parameter] == pytest.approx(0.001 if slow else 0.01), name
     assert {(group["momentum"], group["weight_decay"]) for group in groups} == {(0.9, 1e-4)}
+
+
+@pytest.mark.parametrize("streams", [(1,), (2,), (3,), (1, 2), (1, 3), (2, 3)])
+def test_any_subset_of_streams_reads_only_its_levels(streams):
+    model = ptsn(width=1, streams=streams).eval()
+    assert model.predict(torch.zeros(1, 480, 640, 3)).shape == (1, 128, 160)
+    assert model.levels == tuple(("quarter", "half", "rgb")[n - 1] for n in streams)
+    built = {name[:7] for name in model.state_dict() if name.startswith("stream")}
+    assert built == {f"stream{n}" for n in streams}
+    assert len(model.rate_multiples()) == len(streams) + (3 in streams)

@@ -13,7 +13,11 @@ from pipeline.runs.records import TrainingLog
 from pipeline.training.checkpoints import Checkpoint
 from pipeline.training.monitor import RunMonitor
 
-TINY = {"mean": {}, "ptsn": {"width": 1, "epochs": 1, "batch_size": 2}}
+TINY = {
+    "mean": {},
+    "dino": {"input_width": 56, "epochs": 1, "batch_size": 2},
+    "ptsn": {"width": 1, "epochs": 1, "batch_size": 2},
+}
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=NEEDS_GPU)]
 

@@ -50,6 +50,9 @@ class Project:
                 profile["sample"]["frames"], profile["augment"]["samples"] = 6, 12
                 profile["evaluate"]["examples"] = 1
                 profile["models"]["ptsn"].update(TINY_PTSN)
+                if profile["name"] != "ablations":
+                    for name in set(profile["models"]) - {"mean", "ptsn"}:
+                        del profile["models"][name]
                 for key in ("raw", "labelled", "splits"):  # no test may reach NYU
                     if key in profile["source"]:
                         profile["source"][key] = "set-by-each-test"
@@ -108,7 +111,7 @@ class Project:
         """The stages that ran, less the profile's name."""
         output = self.run("dvc", "repro", *arguments)
         stages = re.findall(r"^Running stage '(.+)':", output, re.MULTILINE)
-        return {re.sub(r"@(demo|paper|labelled|custom)$", "", stage) for stage in stages}
+        return {re.sub(r"@(demo|ablations|paper|labelled|custom)$", "", stage) for stage in stages}
 
     def error_of(self, *command):
         """The one line that a failing command gives."""

@@ -15,7 +15,7 @@ def loss(prediction, target, **settings):
 
 
 @pytest.mark.parametrize(
-    ("form", "large"), [("berhu", (100 + 4) / 4), ("printed", 100 / 8 + 1), ("l1", 10)]
+    ("form", "large"), [("berhu", (100 + 4) / 4), ("printed", 100 / 8 + 1), ("l1", 10), ("l2", 100)]
 )
 def test_the_data_term(form, large):
     value = loss([[2, 11, 99]], [[1, 1, 0]], data_term=form, gradient_weight=0)  # δ is 2
@@ -53,3 +53,13 @@ def test_no_input_gives_nan(form, values, target):
     value.backward()
     assert value.isfinite()
     assert prediction.grad.isfinite().all()
+
+
+def test_silog_is_the_root_of_each_images_scale_invariant_loss():
+    settings = {"data_term": "none", "gradient_weight": 0, "silog_weight": 1}
+    assert loss([[2, 4, 9]], [[1, 2, 0]], **settings) == pytest.approx(math.log(2) / 2**0.5, 1e-4)
+    assert loss([[2, 1]], [[1, 2]], **settings) == pytest.approx(math.log(2), 1e-4)
+    exact = torch.ones(1, 2, requires_grad=True)
+    for target in ([[1, 1]], [[0, 0]]):
+        loss(exact, target, **settings).backward()
+    assert exact.grad.tolist() == [[0, 0]]

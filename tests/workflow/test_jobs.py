@@ -21,7 +21,9 @@ def cluster(project, tmp_path_factory):
         pytest.skip("needs Slurm's daemons, and root")
     stages = project / "slurm/stages.yaml"  # the cluster's cores are make-believe
     stages.write_text(re.sub(r"cores: \d+", "cores: 1", stages.read_text()))
-    with slurm_cluster(tmp_path_factory.mktemp("slurm") / "s", project.environment["PATH"]) as settings:
+    with slurm_cluster(
+        tmp_path_factory.mktemp("slurm") / "s", project.environment["PATH"]
+    ) as settings:
         project.environment |= settings
         yield project
 

@@ -36,12 +36,19 @@ def test_the_demos_report_stands_alone_and_says_that_it_is_synthetic(page, finis
     page.goto((tmp_path / "index.html").as_uri())
 
     assert [url for url in asked if not url.startswith("data:")] == [page.url]
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 8
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert "The data is synthetic" in page.inner_text(".notice")
     assert page.locator("#paper tbody th").all_inner_texts() == ["mean", "ptsn"]
     abs_rel = finished.json("data/demo/metrics/ptsn.json")["paper"]["abs_rel"]
-    assert page.locator("#paper tbody tr:nth-child(2) td").all_inner_texts()[3] == f"{abs_rel:.3f}"
+    cell = page.locator("#paper tbody tr:nth-child(2) td").all_inner_texts()[3]
+    value, low, _, high = cell.split()
+    assert value == f"{abs_rel:.3f}"
+    assert float(low) < abs_rel < float(high)
+
+    gain = abs_rel - finished.json("data/demo/metrics/mean.json")["paper"]["abs_rel"]
+    assert page.inner_text("#test-paper-differences tbody th") == "ptsn one seed"
+    assert page.locator("#test-paper-differences td").nth(3).inner_text().startswith(f"{gain:+.3f}")
 
 
 def test_table_2_stands_beside_the_official_frames_and_names_stay_text(page, finished):
@@ -50,6 +57,7 @@ def test_table_2_stands_beside_the_official_frames_and_names_stay_text(page, fin
         read_record(data / kind / "ptsn/record.json") for kind in ("training", "scores")
     )
     scoring["data"]["official"] = True
+    scoring["breakdown"]["rooms"] = {hostile: {"frames": 1, "abs_rel": 0.1}}
     left_out = read_table(data / "project/left_out.csv")
     left_out.loc[0] = hostile
     dataset = Dataset(
@@ -59,7 +67,7 @@ def test_table_2_stands_beside_the_official_frames_and_names_stay_text(page, fin
         left_out=left_out,
         preview=b"",
     )
-    result = Result(name="ptsn", training=training, scoring=scoring, examples=b"")
+    result = Result(name="ptsn", training=training, scoring=scoring, examples=b"", extremes=b"")
     page.set_content(render_page("paper", [result], dataset, ReportSettings(note=hostile)))
 
     row = page.locator("#paper tr", has=page.get_by_text("PTSN", exact=True)).inner_text()
@@ -71,6 +79,9 @@ def test_table_2_stands_beside_the_official_frames_and_names_stay_text(page, fin
     ]
     assert page.inner_text(".notice") == hostile
     assert hostile in page.inner_text("#left-out")
+    assert hostile in page.inner_text("#rooms")
+    assert "AdaBins" in page.inner_text("#bts")
+    assert "AdaBins" not in page.inner_text("#paper")
 
 
 def test_the_ui_shows_the_runs_and_their_files_after_the_project_has_moved(page, project):

@@ -1,9 +1,11 @@
 """Only what changed reruns, through the real `dvc` and `snakemake`."""
 
 import json
+import re
 import shutil
 
 import pandas as pd
+import pytest
 
 from tests.support.frames import write_manifest, write_pair
 
@@ -34,6 +36,30 @@ def test_a_learning_rate_reruns_one_model_and_the_old_one_comes_back_from_the_ca
     assert [run["model"] for run in project.runs() if run["metrics"]] == ["mean", "ptsn", "ptsn"]
 
 
+def test_another_seed_retrains_no_other_model_and_joins_its_variant(project):
+    with project.params() as params:
+        models = params["profile"]["models"]
+        models["again"] = dict(models["ptsn"], seed=1)
+    assert project.repro() == {"train@again", "evaluate@again", "report"}
+    assert "ptsn (2 seeds)" in (project / "data/demo/report/index.html").read_text()
+
+    mean, ptsn, again = project.runs()
+    facts = ptsn["uncertainty"]["test"]
+    assert facts == again["uncertainty"]["test"]
+    assert (facts["seeds"], facts["one_seed"]) == (2, False)
+    scores = [run["metrics"]["test"]["paper"]["rmse"] for run in (mean, ptsn, again)]
+    value, low, high = facts["differences"]["rmse"]
+    assert low < value < high
+    assert value == pytest.approx(sum(scores[1:]) / 2 - scores[0])
+
+    # As on a shared server, where the records are somebody else's. The first named is the baseline.
+    for folder in ("data/runs/training", "data/runs/scores", "data/demo"):
+        shutil.rmtree(project / folder)
+    table = project.run("ptsn", "compare", "again", "mean")
+    assert re.search(r"less \(\* excludes 0\) +again", table)
+    assert re.search(r"rests on +one seed", table)
+
+
 def test_an_augmentation_setting_leaves_the_stores_alone(project):
     with project.params() as params:
         params["profile"]["augment"]["colour"] = 0.1
@@ -53,11 +79,12 @@ def test_scoring_again_retrains_nothing_and_keeps_the_earlier_scores(project):
     assert (
         earlier["metrics"]["test"]["paper"] == first != second == later["metrics"]["test"]["paper"]
     )
+    assert "mirror-averaged" in project.run("ptsn", "compare")
     assert [run["parameters"]["evaluate.mirror"] for run in (earlier, later)] == [False, True]
 
 
 def test_an_edit_to_the_protocols_or_the_report_retrains_nothing(project):
-    project.edit_code("pipeline/report/page.html")
+    project.edit_code("pipeline/report/templates/page.html")
     assert project.repro() == {"report"}
     project.edit_code("pipeline/evaluation/protocols.py")
     assert project.repro() == {"evaluate@mean", "evaluate@ptsn", "report"}

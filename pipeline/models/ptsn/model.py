@@ -12,19 +12,26 @@ from pipeline.models.ptsn.settings import Settings
 from pipeline.models.ptsn.upconv import UpConv
 from pipeline.training.network import DepthHead, Network
 
+# Of each stream: the level that it reads, and its output's channels in multiples of the width.
+_LEVELS, _CHANNELS = {1: "quarter", 2: "half", 3: "rgb"}, {1: 8, 2: 32, 3: 1}
+
 
 class Model(Network):
-    levels = ("quarter", "half", "rgb")
     settings: Settings
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        width, asymmetric = settings.width, settings.upconv == "asymmetric"
-        self.stream1 = streams.vgg19(width, settings.dropout)
-        self.stream2 = streams.resnet50(width)
-        self.stream3 = streams.detail(width, settings.dropout)
+        width, asymmetric, used = settings.width, settings.upconv == "asymmetric", settings.streams
+        self.levels = tuple(_LEVELS[number] for number in used)
+        if 1 in used:
+            self.stream1 = streams.vgg19(width, settings.dropout)
+        if 2 in used:
+            self.stream2 = streams.resnet50(width)
+        if 3 in used:
+            self.stream3 = streams.detail(width, settings.dropout)
+        channels = width * sum(_CHANNELS[number] for number in used)
         self.fusion = nn.Sequential(
-            nn.Conv2d((8 + 32 + 1) * width, 16 * width, 1, bias=False), nn.BatchNorm2d(16 * width)
+            nn.Conv2d(channels, 16 * width, 1, bias=False), nn.BatchNorm2d(16 * width)
         )
         self.decoder = nn.Sequential(
             *(UpConv(multiple * width, asymmetric) for multiple in (16, 8, 4, 2)),
@@ -33,15 +40,21 @@ class Model(Network):
         self.head = DepthHead(width)
 
     def features(self, levels: list[Tensor]) -> Tensor:
-        quarter, half, whole = levels
-        encoded = [self.stream1(quarter), self.stream2(half), self.stream3(whole)]
+        encoded = [
+            getattr(self, f"stream{number}")(level)
+            for number, level in zip(self.settings.streams, levels, strict=True)
+        ]
         return self.decoder(self.fusion(torch.cat(encoded, dim=1)))
 
     def rate_multiples(self) -> dict[nn.Module, float]:
-        slow = (self.stream1, self.stream3[0], self.stream3[-1])
-        return dict.fromkeys(slow, self.settings.slow_rate) | {
-            self.stream2: self.settings.resnet_rate
-        }
+        settings, multiples = self.settings, dict[nn.Module, float]()
+        if 1 in settings.streams:
+            multiples[self.stream1] = settings.slow_rate
+        if 2 in settings.streams:
+            multiples[self.stream2] = settings.resnet_rate
+        if 3 in settings.streams:
+            multiples |= dict.fromkeys((self.stream3[0], self.stream3[-1]), settings.slow_rate)
+        return multiples
 
     def start_from(self, weights: Path) -> None:
         tensors = {name: t for name, t in load_file(weights).items() if not name.startswith("fc.")}

@@ -11,6 +11,7 @@ PAPER_WIDTH = 64
 @dataclass(frozen=True, kw_only=True)
 class Settings(TrainingSettings):
     width: Count = PAPER_WIDTH  # channels of each stream's first layer; all others follow
+    streams: tuple[Literal[1, 2, 3], ...] = (1, 2, 3)
     upconv: Literal["asymmetric", "symmetric"] = "asymmetric"
     dropout: Share = 0.5
     # Multiples of `learning_rate`.
@@ -18,6 +19,13 @@ class Settings(TrainingSettings):
     resnet_rate: Positive = 1.0  # stream 2
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.streams or list(self.streams) != sorted(set(self.streams)):
+            raise ValueError(
+                f"streams must list some of 1, 2, 3 in order, not {list(self.streams)}"
+            )
+        if self.starts_from != NOTHING and 2 not in self.streams:
+            raise ValueError(f"starts_from must be {NOTHING} without stream 2, which it is for")
         if self.starts_from != NOTHING and self.width != PAPER_WIDTH:
             raise ValueError(
                 f"width must be {PAPER_WIDTH} to start from {self.starts_from}, not {self.width}"
