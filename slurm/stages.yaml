@@ -7,12 +7,12 @@ stages:
   weights: {cores: 1}
   report: {cores: 1}
 
-  split: {cores: 1, mem_mb: 4000, runtime: 15}
-  sample: {cores: 1, mem_mb: 4000, runtime: 15}
-  holdout: {cores: 4, mem_mb: 4000, runtime: 30}
+  split: {cores: 1, mem_mb: 4000, runtime: 60}
+  sample: {cores: 1, mem_mb: 4000, runtime: 60}
+  holdout: {cores: 4, mem_mb: 4000, runtime: 60}
   project: {cores: 16, mem_mb: 8000, runtime: 120}
   pyramid: {cores: 16, mem_mb: 8000, runtime: 120}
-  augment: {cores: 1, mem_mb: 4000, runtime: 30}
+  augment: {cores: 1, mem_mb: 4000, runtime: 60}
   # A network trains on machine.processes GPUs, and is scored on one.
   train: {cores: 8, mem_mb: 96000, runtime: 1440} # the stores then stay in memory
   evaluate: {cores: 4, mem_mb: 8000, runtime: 60}

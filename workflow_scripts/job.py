@@ -6,9 +6,11 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
+import dvc.cli
+import dvc.rwlock
 from filelock import BaseFileLock, FileLock, Timeout
 
 
@@ -45,4 +47,8 @@ if __name__ == "__main__":
     if count and (gpus := visible_gpus()):
         claims = claim(gpus, count)
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(claims)
-    sys.exit(subprocess.call(["dvc", "--wait-for-lock", "repro", "--single-item", stage]))
+    if "SLURM_JOB_ID" in os.environ:
+        # DVC's locks on paths hold only a process id. `dvc status` on another host would take
+        # this job for dead and remove its lock, and the job would then fail as it ended.
+        dvc.rwlock.rwlock = lambda *_: nullcontext()
+    sys.exit(dvc.cli.main(["--wait-for-lock", "repro", "--single-item", stage]))

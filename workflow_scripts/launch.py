@@ -12,6 +12,7 @@ from pipeline.progress import notice
 from workflow_scripts.stage import Stage, follow_parent
 
 _TORCHRUN = [sys.executable, "-m", "workflow_scripts.launch"]
+STOP = signal.SIGUSR1  # srun passes this on, but answers SIGTERM by killing its tasks
 
 
 def launch(stage: Stage) -> None:
@@ -37,7 +38,7 @@ def launch(stage: Stage) -> None:
     threads = {"OMP_NUM_THREADS": str(max(1, cores // processes))}
     torchrun = subprocess.Popen(command, env=os.environ | threads)
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: torchrun.terminate())
+        signal.signal(number, lambda *_: torchrun.send_signal(STOP))
     if torchrun.wait():
         sys.exit(1)  # it has said why
 
@@ -56,11 +57,21 @@ def _torchrun() -> None:
     from torch.distributed.elastic.multiprocessing import SignalException
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
-    follow_parent(signal.SIGTERM)
+    stops = (STOP, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+    def stop_once(*_: object) -> None:
+        """torchrun's own handler would cut short its wait for the checkpoint at a repeat."""
+        for number in stops:
+            signal.signal(number, signal.SIG_IGN)
+        raise SignalException("stopped", signal.SIGTERM)
+
+    for number in stops:
+        signal.signal(number, stop_once)
+    follow_parent(STOP)
     logging.disable(logging.ERROR)
     os.environ.setdefault("PET_NODE_RANK", os.environ.get("SLURM_NODEID", "0"))
     try:
-        run.run(run.parse_args(sys.argv[1:]))
+        run.run(run.parse_args(["--signals-to-handle=SIGQUIT", *sys.argv[1:]]))
     except ChildFailedError as error:
         rank, failure = error.get_first_failure()
         if failure.exitcode > 0:

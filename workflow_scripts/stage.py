@@ -1,7 +1,10 @@
 """What every stage script stands on: its settings, its folders, and a guard on its inputs."""
 
+import glob
+import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -27,6 +30,7 @@ HOME = Path(os.path.relpath(os.environ.get("DVC_ROOT", ".")))
 CHECKED = Path("data/.checked")  # names the settings that last passed `check`
 JOB = "PTSN_CORES"  # set in a job of Snakemake, to its share of the cores
 
+_CHECKPOINTS = Path("data/checkpoints")
 _TRACKER_PATIENCE_S = 600
 _Port = Annotated[int, Rule("from 1 to 65535", lambda port: 0 < port < 65536)]
 _Device = Annotated[
@@ -55,6 +59,7 @@ class Stage:
     def __init__(self, name: str, profile: str, model: str = "") -> None:
         self.name, self.profile, self.model = name, profile, model
         self.data, self.stores = Path("data", profile), Path("data/stores", profile)
+        self.checkpoints = _CHECKPOINTS / profile / model
         self.downloads = HOME / "data/downloads"
         self._params = load_yaml("params.yaml")
         self.machine = self.untracked("machine", MachineSettings)
@@ -99,6 +104,11 @@ class Stage:
         mark.parent.mkdir(parents=True, exist_ok=True)
         mark.write_text(f"{self.profile}\n")
 
+    def discard_checkpoints_once_accepted(self, output: Path) -> None:
+        """Until dvc.lock lists this output, a kill would have DVC clear it and ask again."""
+        digest = hashlib.md5(output.read_bytes(), usedforsecurity=False).hexdigest()
+        (self.checkpoints / f"{digest}.md5").touch()
+
     def confirm_inputs(self) -> None:
         """DVC hashes inputs after a stage ends, so it would call a stale result current."""
         now = self._snapshot(load_yaml("params.yaml"))
@@ -132,6 +142,7 @@ def run(main: Callable[[Stage], None]) -> None:
         # Killing DVC alone leaves its stage running, and the next attempt must wait for that.
         rank = [os.environ["RANK"]] if "TORCHELASTIC_RUN_ID" in os.environ else []
         with FileLock(Path("data/.locks", ".".join([name, *arguments, *rank]))):
+            _discard_accepted_checkpoints()
             stage = Stage(name, *arguments)
             main(stage)
             stage.confirm_inputs()
@@ -185,6 +196,14 @@ def check_all_settings() -> None:
         return
     if status := subprocess.call([sys.executable, "-m", "workflow_scripts.check"]):
         sys.exit(status)
+
+
+def _discard_accepted_checkpoints() -> None:
+    lock = Path("dvc.lock")
+    accepted = lock.read_bytes() if lock.exists() else b""
+    for mark in glob.glob(f"{_CHECKPOINTS}/*/*/*.md5"):  # other jobs may be removing them too
+        if Path(mark).stem.encode() in accepted:
+            shutil.rmtree(Path(mark).parent, ignore_errors=True)
 
 
 def _cores() -> int:

@@ -2,7 +2,6 @@
 
 import signal
 from dataclasses import asdict
-from pathlib import Path
 
 import pandas as pd
 import torch
@@ -16,21 +15,24 @@ from pipeline.models.device import choose_device, describe, half_type, move_to
 from pipeline.models.method import Monitor
 from pipeline.models.registry import NOTHING, ModelSettings, build_model, parse_model
 from pipeline.models.saving import Card, save_model
-from pipeline.runs.records import Record, curve, training_log
+from pipeline.runs.records import NAME, Record, curve, training_log
 from pipeline.tables import read_table, write_table
 from pipeline.training import team
 from pipeline.training.checkpoints import Checkpoint
 from pipeline.training.monitor import RunMonitor
 from pipeline.training.settings import TrainingSettings
-from workflow_scripts.launch import launch
+from workflow_scripts.launch import STOP, launch
 from workflow_scripts.stage import Stage, follow_parent, run
 
 
 def main(stage: Stage) -> None:
     settings = parse_model(stage.values(f"models.{stage.model}"), f"profile.models.{stage.model}")
     local_rank = team.local_rank()
-    # Without DVC nobody would accept the result; without torchrun, nobody would pass on a signal.
-    follow_parent(signal.SIGTERM if local_rank is None else signal.SIGKILL)
+    if local_rank is None:
+        follow_parent(signal.SIGTERM)  # without DVC, nobody would accept the result
+    else:
+        follow_parent(signal.SIGKILL)
+        signal.signal(STOP, signal.SIG_IGN)  # it is for torchrun, but Slurm sends it to all
     shared = stage.machine.processes * stage.machine.nodes > 1
     if shared and local_rank is None and isinstance(settings, TrainingSettings):
         launch(stage)
@@ -55,8 +57,7 @@ def fit(stage: Stage, settings: ModelSettings, device: torch.device) -> None:
     facts = facts_of(stage, settings, data) | {"start": sha256_of(start)}
     key = fingerprint(facts, validation.fingerprint)
     team.require_same(int(key, 16) >> 1, "settings, data or code")
-    folder = Path("data/checkpoints", stage.profile, stage.model)
-    checkpoint = Checkpoint(folder, key, 60 * stage.machine.checkpoint_minutes)
+    checkpoint = Checkpoint(stage.checkpoints, key, 60 * stage.machine.checkpoint_minutes)
     if team.rank():
         model.fit(data, device, Monitor(checkpoint.take_state()))
         return
@@ -86,8 +87,7 @@ def fit(stage: Stage, settings: ModelSettings, device: torch.device) -> None:
             points = pd.DataFrame(curve(log.record, name), columns=["samples", *columns])
             write_table(out / f"{name}.csv", points)
         log.record["weights"] = sha256_of(weights)
-    stage.confirm_inputs()  # if they were edited, undoing that must not cost the training
-    checkpoint.discard()
+    stage.discard_checkpoints_once_accepted(out / NAME)
 
 
 def facts_of(stage: Stage, settings: ModelSettings, data: TrainingData) -> Record:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pipeline.evaluation.edges import EDGE_METRICS
 from pipeline.evaluation.statistics import Interval
 
 Column = dict[str, Any]  # one scoring of a run, as `--json` prints it
@@ -34,7 +35,7 @@ def runs_table(columns: list[Column], protocol: str) -> str:
         for name in max(metrics, key=len):
             if split == "test" or name in _HEADLINE:
                 cells = [f"{each[name]:.3f}" if each else "-" for each in metrics]
-                scores[f"{split} {'edge ' * (measure == 'edges')}{name}"] = cells
+                scores[f"{split} {_title(name)}"] = cells
     return _aligned(rows, differing, scores)
 
 
@@ -46,19 +47,25 @@ def uncertainty_table(columns: list[Column], split: str) -> str:
         return ""
     names = _HEADLINE if split == "validation" else variants[0]["intervals"]
     scores = {f"{split}, 95% intervals": [facts["variant"] for facts in variants]}
-    scores |= {name: [_cell(facts["intervals"][name]) for facts in variants] for name in names}
+    scores |= {
+        _title(name): [_cell(facts["intervals"][name]) for facts in variants] for name in names
+    }
     if not any("baseline" in facts for facts in variants):
         return _aligned(scores)
 
-    differences = {"less (* excludes 0)": [facts.get("baseline", "") for facts in variants]}
+    differences = {"minus (* excludes 0)": [facts.get("baseline", "") for facts in variants]}
     for name in names:
-        differences[name] = [
+        differences[_title(name)] = [
             _cell(facts["differences"][name], signed=True) if "baseline" in facts else ""
             for facts in variants
         ]
     if any(facts.get("one_seed") for facts in variants):
         differences["rests on"] = ["one seed" * facts.get("one_seed", 0) for facts in variants]
     return _aligned(scores, differences)
+
+
+def _title(metric: str) -> str:
+    return f"edge {metric}" if metric in EDGE_METRICS else metric
 
 
 def _cell(interval: Interval, signed: bool = False) -> str:

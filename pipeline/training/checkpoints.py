@@ -47,9 +47,6 @@ class Checkpoint:
             for other in set(self.path.parent.iterdir()) - {self.path}:
                 remove(other)
 
-    def discard(self) -> None:
-        remove(self.path.parent)
-
     def _load(self) -> dict[str, Any]:
         if not self.path.exists():
             return {}

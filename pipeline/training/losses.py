@@ -16,6 +16,7 @@ def depth_loss(
     """PTSN's Equation 1. Its third part, weight decay, is the optimiser's.
 
     For part of a batch, `pixels` counts the readings of the whole, so that the parts add up.
+    berHu's δ is the team's, but cannot know of parts that are accumulated later.
     """
     valid = target > 0
     error = (prediction - target).abs() * valid

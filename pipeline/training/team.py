@@ -12,6 +12,10 @@ from torch import distributed as dist
 from pipeline.errors import PipelineError, StoppedError
 
 
+class TeamError(StoppedError):
+    """The processes cannot reach each other, most often because one was killed."""
+
+
 def rank() -> int:
     """Process 0 leads: it alone validates, records and saves."""
     return dist.get_rank() if dist.is_initialized() else 0
@@ -30,8 +34,8 @@ def joined(device: torch.device) -> Iterator[None]:
     dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
     try:
         yield
-    except StoppedError:
-        if rank():
+    except StoppedError as stop:
+        if rank() and not isinstance(stop, TeamError):
             sys.exit(0)  # the leader says why, and torchrun must not cut its checkpoint short
         raise
     dist.destroy_process_group()
@@ -48,7 +52,7 @@ def noticing_losses() -> Iterator[None]:
         yield
     except RuntimeError as error:
         if isinstance(error, dist.DistError) or "gloo" in str(error):
-            raise StoppedError("another training process has gone") from None
+            raise TeamError(f"process {rank()} lost touch with the others ({error})") from None
         raise
 
 

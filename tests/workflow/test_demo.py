@@ -13,6 +13,10 @@ def test_git_sees_only_the_lock_file(finished):
     assert finished.run("git", "--no-optional-locks", "status", "--short") == "?? dvc.lock\n"
 
 
+def test_no_checkpoint_is_left(finished):
+    assert not any(finished.root.glob("data/checkpoints/*/*"))
+
+
 def test_the_tables_keep_scenes_apart(finished):
     scenes = pd.read_csv(finished / "data/demo/split/scenes.csv")
     frames = pd.read_csv(finished / "data/demo/sample/frames.csv")

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
+import torch
 
 from tests.support.project import wait_for
 from tests.support.slurm import slurm_cluster
@@ -107,3 +108,20 @@ def test_the_whole_graph_through_slurm_with_a_training_on_two_nodes(cluster):
         *("split", "holdout", "sample", "project", "augment", "pyramid"),
         *(f"{kind}_{model}" for kind in ("train", "evaluate") for model in ("mean", "ptsn")),
     }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_a_job_that_slurm_ends_saves_its_step(cluster, nodes):
+    with cluster.params() as params:
+        params["profile"]["models"]["ptsn"]["epochs"] = 300
+        params["machine"]["nodes"] = nodes
+    record = cluster / "data/demo/training/ptsn/record.json"
+    record.unlink()
+    snakemake = cluster.start(*SLURM, "--", "train_ptsn")
+    wait_for(lambda: record.exists() and cluster.json(record)["points"], snakemake)
+    assert "ptsn" not in (cluster / ".dvc/tmp/rwlock").read_text()  # another host would break it
+    cluster.run("scancel", "--me")  # as at a time limit
+    snakemake.communicate()
+    (checkpoint,) = cluster.root.glob("data/checkpoints/demo/ptsn/*.pt")
+    assert "state" in torch.load(checkpoint)

@@ -47,7 +47,7 @@ def test_the_demos_report_stands_alone_and_says_that_it_is_synthetic(page, finis
     assert float(low) < abs_rel < float(high)
 
     gain = abs_rel - finished.json("data/demo/metrics/mean.json")["paper"]["abs_rel"]
-    assert page.inner_text("#test-paper-differences tbody th") == "ptsn one seed"
+    assert page.inner_text("#test-paper-differences tbody th") == "ptsn\none seed"
     assert page.locator("#test-paper-differences td").nth(3).inner_text().startswith(f"{gain:+.3f}")
 
 

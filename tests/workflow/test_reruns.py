@@ -56,7 +56,7 @@ def test_another_seed_retrains_no_other_model_and_joins_its_variant(project):
     for folder in ("data/runs/training", "data/runs/scores", "data/demo"):
         shutil.rmtree(project / folder)
     table = project.run("ptsn", "compare", "again", "mean")
-    assert re.search(r"less \(\* excludes 0\) +again", table)
+    assert re.search(r"minus \(\* excludes 0\) +again", table)
     assert re.search(r"rests on +one seed", table)
 
 

@@ -3,6 +3,7 @@
 import os
 import random
 import shlex
+import shutil
 import signal
 import time
 
@@ -26,7 +27,7 @@ def configure(project, **machine):
 
 
 def checkpoints(project):
-    return list(project.root.glob("data/checkpoints/demo/ptsn/[!.]*"))
+    return list(project.root.glob("data/checkpoints/demo/ptsn/[!.]*.pt"))
 
 
 def saved_step(project):
@@ -57,6 +58,7 @@ def new_run(project):
 def test_killed_at_random_moments_a_run_ends_as_an_unbroken_one(project, tmp_path):
     configure(project)
     expected, moments = unbroken_weights(project, tmp_path), random.Random(0)
+    lock = (project / "dvc.lock").read_bytes()
     for attempt in range(3):
         dvc = start_and_advance(project)
         time.sleep(0.3 * moments.random())
@@ -67,6 +69,13 @@ def test_killed_at_random_moments_a_run_ends_as_an_unbroken_one(project, tmp_pat
 
     assert f"Resuming after step {saved_step(project)} of 18" in project.run(*TRAIN)
     assert sha256_of(project / WEIGHTS) == expected
+
+    # As if killed after the stage had ended, but before DVC had written that down.
+    (project / "dvc.lock").write_bytes(lock)
+    shutil.rmtree(project / ".dvc/cache/runs")
+    assert "Resuming after step 18 of 18" in project.run(*TRAIN)
+    assert sha256_of(project / WEIGHTS) == expected
+    project.repro("--force", "--single-item", "split")  # any stage that follows
     assert not checkpoints(project)
     assert new_run(project) == killed["run"]
     client = MlflowClient(f"sqlite:///{project / 'mlflow.db'}")
@@ -102,7 +111,6 @@ def test_sigterm_saves_the_step_and_a_changed_setting_starts_afresh(project):
     assert "warning: cannot use MLflow" in output
     assert (record := project.json(RECORD))["id"] != stopped
     assert project.json(f"data/runs/training/{record['id']}.json")["status"] == "finished"
-    assert not checkpoints(project)
 
 
 def test_two_processes_train_one_model_and_resume_after_one_is_killed(project, tmp_path):
