@@ -141,7 +141,7 @@ profiles:
         size: small
         input_width: 392
         tuned_blocks: 4
-        backbone_rate: 0.04
+        backbone_rate: 0.06
         epochs: 2
         batch_size: 4
         accumulate: 1

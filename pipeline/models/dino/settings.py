@@ -17,7 +17,7 @@ class Settings(TrainingSettings):
     size: Literal["small", "base", "large"] = "small"
     input_width: _Width = 392  # the height follows
     tuned_blocks: int = 4  # the top ones; all below are frozen
-    backbone_rate: Positive = 0.04  # their multiple of `learning_rate`
+    backbone_rate: Positive = 0.06  # their multiple of `learning_rate`
 
     epochs: Count = 2
     batch_size: Count = 4
