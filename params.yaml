@@ -51,6 +51,7 @@ profiles:
         diagonal_gradients: false
         scale_invariant_weight: 3.0
         silog_weight: 0.0
+        silog_focus: 0.85
         seed: 0
     evaluate: {mirror: false, examples: 5}
     report: {note: "", baseline: null}
@@ -113,6 +114,7 @@ profiles:
         diagonal_gradients: false
         scale_invariant_weight: 0.0
         silog_weight: 0.0
+        silog_focus: 0.85
         seed: 0
     evaluate: {mirror: false, examples: 5}
     report: {note: "", baseline: null}
@@ -158,6 +160,7 @@ profiles:
         diagonal_gradients: false
         scale_invariant_weight: 0.0
         silog_weight: 1.0
+        silog_focus: 0.85
         seed: 0
       ptsn: &ptsn_on_few_frames
         method: ptsn
@@ -184,11 +187,12 @@ profiles:
         diagonal_gradients: false
         scale_invariant_weight: 3.0
         silog_weight: 0.0
+        silog_focus: 0.85
         seed: 0
       # Laina's network is PTSN's middle stream, with the up-convolution and loss that PTSN changed.
       fcrn: {<<: *ptsn_on_few_frames, streams: [2], upconv: symmetric, data_term: berhu,
              gradient_weight: 0.0, scale_invariant_weight: 0.0}
-    evaluate: {mirror: false, examples: 5}
+    evaluate: {mirror: true, examples: 5}
     report: {note: "", baseline: null}
 
   # Your own RGB-D frames, sized for about a thousand. See docs/data.md.
@@ -208,7 +212,7 @@ profiles:
       mean: {method: mean, starts_from: nothing}
       dino: *dino
       ptsn: *ptsn_on_few_frames
-    evaluate: {mirror: false, examples: 5}
+    evaluate: {mirror: true, examples: 5}
     report: {note: "", baseline: null}
 
 # Tools that rewrite this file, `dvc exp run` among them, drop an anchor that nothing uses.

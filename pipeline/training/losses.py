@@ -7,6 +7,7 @@ from pipeline.training import team
 from pipeline.training.settings import TrainingSettings
 
 _TINY = 1e-6
+_EIGENS_FOCUS = 0.5
 _NEAREST_M = 0.1  # where the logarithm of a prediction is continued as a straight line
 
 
@@ -24,12 +25,12 @@ def depth_loss(
     if settings.gradient_weight:
         steps = _squared_steps(error, valid, settings.diagonal_gradients)
         total = total + settings.gradient_weight * steps
-    if settings.scale_invariant_weight or settings.silog_weight:
-        counts, squares = valid.sum((1, 2)), _scale_invariant(prediction, target, valid)
-        total = total + settings.scale_invariant_weight * squares.sum()
-        if settings.silog_weight:  # each image's root, so that a few bad ones do not rule
-            roots = (squares / counts.clamp(min=1) + _TINY).sqrt()
-            total = total + settings.silog_weight * (counts * roots).sum()
+    if weight := settings.scale_invariant_weight:
+        total = total + weight * _scale_invariant(prediction, target, valid, _EIGENS_FOCUS).sum()
+    if weight := settings.silog_weight:  # each image's root, so that a few bad ones do not rule
+        counts = valid.sum((1, 2))
+        squares = _scale_invariant(prediction, target, valid, settings.silog_focus)
+        total = total + weight * (counts * (squares / counts.clamp(min=1) + _TINY).sqrt()).sum()
     return total / (valid.sum() if pixels is None else pixels).clamp(min=1)
 
 
@@ -57,10 +58,10 @@ def _squared_steps(error: Tensor, valid: Tensor, diagonals: bool) -> Tensor:
     return torch.stack(sums).sum()
 
 
-def _scale_invariant(prediction: Tensor, target: Tensor, valid: Tensor) -> Tensor:
-    """Eigen's loss, summed over each image: the squared log error, less half its squared mean."""
+def _scale_invariant(prediction: Tensor, target: Tensor, valid: Tensor, focus: float) -> Tensor:
+    """Summed over each image: the squared log error, less `focus` times its squared mean."""
     floored = prediction.clamp(min=_NEAREST_M)
     log_prediction = floored.log() + (prediction - floored) / _NEAREST_M
     error = (log_prediction - target.clamp(min=_TINY).log()) * valid
     counts = valid.sum((1, 2))
-    return (error**2).sum((1, 2)) - 0.5 * error.sum((1, 2)) ** 2 / counts.clamp(min=1)
+    return (error**2).sum((1, 2)) - focus * error.sum((1, 2)) ** 2 / counts.clamp(min=1)

@@ -28,6 +28,7 @@ class TrainingSettings(ModelSettings):
     diagonal_gradients: bool = False
     scale_invariant_weight: NonNegative = 0.0
     silog_weight: NonNegative = 0.0
+    silog_focus: Share = 0.85  # how much of an error in overall scale it forgives
 
     def __post_init__(self) -> None:
         weights = (self.gradient_weight, self.scale_invariant_weight, self.silog_weight)

@@ -57,7 +57,9 @@ def test_no_input_gives_nan(form, values, target):
 
 def test_silog_is_the_root_of_each_images_scale_invariant_loss():
     settings = {"data_term": "none", "gradient_weight": 0, "silog_weight": 1}
-    assert loss([[2, 4, 9]], [[1, 2, 0]], **settings) == pytest.approx(math.log(2) / 2**0.5, 1e-4)
+    assert loss([[2, 4, 9]], [[1, 2, 0]], **settings) == pytest.approx(
+        math.log(2) * 0.15**0.5, 1e-4
+    )
     assert loss([[2, 1]], [[1, 2]], **settings) == pytest.approx(math.log(2), 1e-4)
     exact = torch.ones(1, 2, requires_grad=True)
     for target in ([[1, 1]], [[0, 0]]):
