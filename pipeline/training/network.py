@@ -33,7 +33,7 @@ class DepthHead(nn.Conv2d):
     def start_at(self, metres: float) -> None:
         """So that no steps are wasted on reaching the usual depth."""
         assert self.bias is not None
-        nn.init.constant_(self.bias, math.log(metres) if self.logarithmic else metres)
+        nn.init.constant_(self.bias, math.log(metres or 1) if self.logarithmic else metres)
 
     def forward(self, x: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):

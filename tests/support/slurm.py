@@ -28,7 +28,8 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 MinJobAge=3600
-NodeName=DEFAULT CPUs=128 RealMemory=2000000
+GresTypes=gpu
+NodeName=DEFAULT CPUs=128 RealMemory=2000000 Gres=gpu:1
 NodeName=one NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]}
 NodeName=two NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]}
 PartitionName=all Nodes=ALL Default=YES
@@ -42,6 +43,7 @@ def slurm_cluster(folder, path):
     ports = [urlsplit(refusing_url()).port for _ in range(3)]
     names = {"host": socket.gethostname(), "user": getpass.getuser()}
     (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, ports=ports, **names))
+    (folder / "gres.conf").write_text("Name=gpu File=/dev/null\n")  # a GPU in name only
     (folder / "key").write_bytes(os.urandom(128))
     (folder / "key").chmod(0o600)
     munge = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "seed", "log")]

@@ -99,15 +99,15 @@ def test_twelve_models_through_slurm(cluster):
 def test_the_whole_graph_through_slurm_with_a_training_on_two_nodes(cluster):
     for folder in ("data/demo", "data/stores", "data/downloads", ".dvc/cache"):
         shutil.rmtree(cluster / folder)
-    add_models(cluster, 0, nodes=2)
+    add_models(cluster, 0, nodes=2, device="auto")
     cluster.run(*SLURM)
     assert cluster.is_up_to_date()
     assert cluster.json("data/demo/training/ptsn/record.json")["device"].startswith("2 × CPU")
-    submitted = cluster.run("squeue", "--states=all", "--noheader", "--format=%k").split()
-    assert {job.removeprefix("rule_") for job in submitted if job.startswith("rule_")} == {
-        *("split", "holdout", "sample", "project", "augment", "pyramid"),
-        *(f"{kind}_{model}" for kind in ("train", "evaluate") for model in ("mean", "ptsn")),
-    }
+    jobs = cluster.run("squeue", "--states=all", "--noheader", "--format=%k %b").splitlines()
+    asked = {job.split()[0][5:]: "gpu:1" in job for job in jobs if job.startswith("rule_")}
+    on_cpus = ["split", "holdout", "sample", "project", "augment", "pyramid"]
+    on_cpus += ["train_mean", "evaluate_mean"]
+    assert asked == dict.fromkeys(on_cpus, False) | {"train_ptsn": True, "evaluate_ptsn": True}
 
 
 @pytest.mark.slow
