@@ -46,7 +46,7 @@ def compare_runs(
 
     blocks = []
     for (name, data, (near, far)), group in groups.items():
-        basis = f"test data {data[:8]}, {near:g} to {far:g} m, {protocol} protocol" if data else ""
+        basis = f"test data {data[:8]}, {near} to {far} m, {protocol} protocol" if data else ""
         blocks += [f"Profile {name}, {basis or 'not scored'}", runs_table(group, protocol)]
         blocks += filter(
             None, (uncertainty_table(group, split) for split in ("validation", "test"))

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 
+from pipeline.cli.compare import compare_runs
 from pipeline.errors import PipelineError
 from pipeline.files import sha256_of
 from pipeline.runs.journal import Journal
@@ -156,11 +157,13 @@ def test_a_resumed_training_logs_each_point_once_even_if_its_run_was_deleted(hom
     assert run.data.metrics["train/seconds"] == pytest.approx(elapsed - waited, abs=1e-3)
 
 
-def test_records_of_format_1_still_become_runs(home):
+def test_records_of_format_1_still_become_runs(home, capsys):
     shutil.copytree(Path(__file__).parents[1] / "stored/runs-format-1", home / "data/runs")
     _, (run,) = publish(home)
     assert (run.info.run_name, run.data.params["method"]) == ("mean", "mean")
     assert run.data.metrics["test/paper/abs_rel"] > 0
+    compare_runs(home, [], None, "paper", all_scorings=False, as_json=False)
+    assert f"{run.data.metrics['test/paper/abs_rel']:.3f}" in capsys.readouterr().out
 
 
 def test_a_server_that_was_down_gets_the_runs_once_it_is_up(home, monkeypatch):
