@@ -12,6 +12,8 @@ import torch
 
 from tests.support.project import wait_for
 from tests.support.slurm import slurm_cluster
+from workflow_scripts.plan import Job, Plan
+from workflow_scripts.stage import MachineSettings
 
 SLURM = ("snakemake", "--profile", "slurm", "--slurm-status-command", "squeue")
 
@@ -83,10 +85,19 @@ def test_models_run_at_once_each_with_a_gpu_of_its_own(project):
     assert sorted(job["CUDA_VISIBLE_DEVICES"] for job in jobs.values()) == ["GPU-a", "GPU-b"]
 
 
-@pytest.mark.slow
-def test_twelve_models_at_once(project):
-    models = add_models(project, 12, models_at_once=12, live_tracking=True)
-    assert len(kill_one_and_run_again(project, models, ("snakemake", "-c12"))) > 6
+@pytest.mark.parametrize(
+    ("machine", "at_once"),
+    [
+        ({}, 4),
+        ({"processes": 2}, 2),
+        ({"device": "cuda:1"}, 1),
+        ({"device": "cpu", "models_at_once": 12}, 5),
+    ],
+)
+def test_as_many_networks_run_at_once_as_fit_and_are_waiting(monkeypatch, machine, at_once):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3")
+    jobs = [Job(stage=f"train@m{n}", needs=[], current=n > 4, network=True) for n in range(8)]
+    assert Plan(jobs, MachineSettings(**machine)).networks_at_once(cores=16) == at_once
 
 
 @pytest.mark.slow
