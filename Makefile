@@ -10,7 +10,7 @@ repro: setup data/.checked  ## Run the profile that params.yaml picks
 test: setup
 	.venv/bin/pytest -n 2 --dist worksteal
 
-test-slow: setup  ## Twelve models at once, Slurm, and torch.compile
+test-slow: setup  ## Slurm, several machines, and torch.compile
 	.venv/bin/pytest -m slow
 
 lint: setup
