@@ -343,6 +343,7 @@ stages:
         - pipeline/training/stopping.py
         - pipeline/training/team.py
         - pipeline/training/winograd.py
+        - pipeline/training/zoom.py
       outs:
         - data/${profile.name}/scores/${key}/record.json
         - data/${profile.name}/scores/${key}/frames.csv

@@ -37,6 +37,7 @@ profiles:
         batch_size: 4
         accumulate: 1
         augment: true
+        zoom: 1.0
         optimiser: adamw
         learning_rate: 0.003
         slow_rate: 1.0
@@ -100,6 +101,7 @@ profiles:
         batch_size: 16
         accumulate: 1
         augment: true
+        zoom: 1.0
         optimiser: sgd
         learning_rate: 0.01
         slow_rate: 0.1
@@ -144,10 +146,12 @@ profiles:
         input_width: 392
         tuned_blocks: 4
         backbone_rate: 0.06
+        depth_factor: 0.97
         epochs: 2
         batch_size: 4
         accumulate: 1
         augment: true
+        zoom: 1.25
         optimiser: adamw
         learning_rate: 0.0005
         momentum: 0.9
@@ -160,7 +164,7 @@ profiles:
         diagonal_gradients: false
         scale_invariant_weight: 0.0
         silog_weight: 1.0
-        silog_focus: 0.85
+        silog_focus: 0.7
         seed: 0
       ptsn: &ptsn_on_few_frames
         method: ptsn
@@ -173,6 +177,7 @@ profiles:
         batch_size: 8
         accumulate: 1
         augment: true
+        zoom: 1.0
         optimiser: adamw
         learning_rate: 0.001
         slow_rate: 0.1

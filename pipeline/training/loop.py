@@ -16,6 +16,7 @@ from pipeline.training import team
 from pipeline.training.schedule import batch_order, rate_factor, step_seed, validation_steps
 from pipeline.training.step import Stepper
 from pipeline.training.stopping import stop_requests
+from pipeline.training.zoom import zoom_in
 
 
 def train(stepper: Stepper, levels: Sequence[str], data: TrainingData, monitor: Monitor) -> None:
@@ -42,6 +43,8 @@ def train(stepper: Stepper, levels: Sequence[str], data: TrainingData, monitor: 
     ):
         for step, (images, target) in enumerate(batches, start=done + 1):
             torch.manual_seed(step_seed(settings.seed, step, rank))
+            if settings.augment and settings.zoom > 1:
+                images, target = zoom_in(images, target, settings.zoom)
             factor = rate_factor(step - 1, steps, settings.warm_up)
             losses.append(stepper(images, target, factor))
             seen += len(order[step - 1])

@@ -1,12 +1,13 @@
 """How a network is trained. The defaults are the PTSN paper's."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from pipeline.models.registry import ModelSettings
-from pipeline.settings import Count, NonNegative, Positive, Share
+from pipeline.settings import Count, NonNegative, Positive, Rule, Share
 
 DataTerm = Literal["berhu", "printed", "l1", "l2", "none"]
+_Zoom = Annotated[float, Rule("from 1 to 4", lambda zoom: 1 <= zoom <= 4)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +15,8 @@ class TrainingSettings(ModelSettings):
     epochs: Count = 30
     batch_size: Count = 16
     accumulate: Count = 1  # parts that each process's share of a batch is cut into
-    augment: bool = True  # False: the same samples, but none is flipped or recoloured
+    augment: bool = True  # False: the same samples, but none is changed
+    zoom: _Zoom = 1.0  # the most that a sample is magnified
     optimiser: Literal["sgd", "adamw"] = "sgd"
     learning_rate: Positive = 0.01
     momentum: Share = 0.9  # AdamW's first beta

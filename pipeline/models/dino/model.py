@@ -38,6 +38,9 @@ class Model(Network):
         )
         return self.decoder(blocks)
 
+    def predict(self, images: Tensor) -> Tensor:
+        return self.settings.depth_factor * super().predict(images)
+
     def rate_multiples(self) -> dict[nn.Module, float]:
         return {self.backbone: self.settings.backbone_rate}
 

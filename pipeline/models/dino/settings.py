@@ -18,6 +18,8 @@ class Settings(TrainingSettings):
     input_width: _Width = 392  # the height follows
     tuned_blocks: int = 4  # the top ones; all below are frozen
     backbone_rate: Positive = 0.06  # their multiple of `learning_rate`
+    # Relative error punishes a guess that is too far more than one that is too near.
+    depth_factor: Positive = 1.0
 
     epochs: Count = 2
     batch_size: Count = 4
