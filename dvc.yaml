@@ -251,7 +251,8 @@ stages:
   train:
     foreach: ${profile.models}
     do:
-      cmd: python -m workflow_scripts.train ${profile.name} ${key}
+      # exec: sh would stay between, and hide from a training that DVC has been killed.
+      cmd: exec python -m workflow_scripts.train ${profile.name} ${key}
       params:
         - profile.models.${key}
         - profile.depth
