@@ -1,11 +1,15 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: repro test test-slow lint ui setup
+.PHONY: repro rescore test test-slow lint ui setup
 
 repro: setup data/.checked  ## Run the profile that params.yaml picks
 	.venv/bin/python -m workflow_scripts.links
 	.venv/bin/dvc repro
+
+rescore: setup data/.checked  ## Score the models as they are with today's code, and train none
+	.venv/bin/dvc repro holdout
+	.venv/bin/dvc repro --single-item evaluate report
 
 test: setup
 	.venv/bin/pytest -n 2 --dist worksteal

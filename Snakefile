@@ -57,7 +57,7 @@ def demands(job):
     threads = resources.pop("cores", 1)
     if gpus:
         resources |= {"gres": f"gpu:{gpus}", "tasks_per_gpu": 0} | config.get("with_gpus", {})
-    if kind == "train" and nodes > 1:  # as for MPI: the stage calls srun itself
+    if job.shared and nodes > 1:  # as for MPI: the stage calls srun itself
         resources |= {"nodes": nodes, "tasks": nodes, "mpi": "srun"}
     return threads, 0, resources
 

@@ -19,9 +19,12 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/pictures.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
+        - pipeline/dataset/frame.py
+        - pipeline/dataset/looks.py
         - pipeline/dataset/sample.py
         - pipeline/dataset/shuffle.py
         - pipeline/kinect/calibration.py
@@ -31,13 +34,17 @@ stages:
         - pipeline/sources/budget.py
         - pipeline/sources/catalogue.py
         - pipeline/sources/downloads.py
+        - pipeline/sources/images.py
+        - pipeline/sources/inspection.py
         - pipeline/sources/labelled.py
+        - pipeline/sources/layouts.py
         - pipeline/sources/linked.py
         - pipeline/sources/manifest.py
         - pipeline/sources/nyu.py
         - pipeline/sources/raw.py
         - pipeline/sources/rooms
         - pipeline/sources/settings.py
+        - pipeline/sources/video.py
         - pipeline/sources/web.py
       outs:
         # First, so that once it has changed DVC skips the links, some of which may be broken.
@@ -64,6 +71,7 @@ stages:
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
+        - pipeline/dataset/looks.py
         - pipeline/dataset/shuffle.py
         - pipeline/dataset/split.py
       outs:
@@ -81,16 +89,19 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/pictures.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
         - pipeline/dataset/building.py
         - pipeline/dataset/frame.py
+        - pipeline/dataset/looks.py
         - pipeline/dataset/store.py
         - pipeline/kinect/calibration.py
         - pipeline/kinect/projection.py
         - pipeline/kinect/recording.py
         - pipeline/sources/catalogue.py
+        - pipeline/sources/images.py
         - pipeline/sources/labelled.py
         - pipeline/sources/reading.py
       outs:
@@ -156,17 +167,20 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/pictures.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
         - pipeline/dataset/building.py
         - pipeline/dataset/frame.py
+        - pipeline/dataset/looks.py
         - pipeline/dataset/store.py
         - pipeline/dataset/summary.py
         - pipeline/kinect/calibration.py
         - pipeline/kinect/projection.py
         - pipeline/kinect/recording.py
         - pipeline/sources/catalogue.py
+        - pipeline/sources/images.py
         - pipeline/sources/labelled.py
         - pipeline/sources/reading.py
       outs:
@@ -217,6 +231,7 @@ stages:
         - pipeline/tables.py
         - pipeline/dataset/building.py
         - pipeline/dataset/frame.py
+        - pipeline/dataset/looks.py
         - pipeline/dataset/pyramid.py
         - pipeline/dataset/store.py
         - pipeline/kinect/calibration.py
@@ -277,11 +292,14 @@ stages:
         - pipeline/tables.py
         - pipeline/dataset/batches.py
         - pipeline/dataset/frame.py
+        - pipeline/dataset/looks.py
+        - pipeline/dataset/reduced.py
         - pipeline/dataset/store.py
         - pipeline/dataset/transforms.py
         - pipeline/evaluation/metrics.py
         - pipeline/evaluation/predicting.py
         - pipeline/models/${item.method}
+        - pipeline/models/card.py
         - pipeline/models/device.py
         - pipeline/models/method.py
         - pipeline/models/registry.py
@@ -316,11 +334,14 @@ stages:
         - pipeline/tables.py
         - pipeline/dataset/batches.py
         - pipeline/dataset/frame.py
+        - pipeline/dataset/looks.py
+        - pipeline/dataset/reduced.py
         - pipeline/dataset/store.py
         - pipeline/dataset/transforms.py
         - pipeline/evaluation/breakdown.py
         - pipeline/evaluation/cost.py
         - pipeline/evaluation/edges.py
+        - pipeline/evaluation/exhibits.py
         - pipeline/evaluation/metrics.py
         - pipeline/evaluation/official.py
         - pipeline/evaluation/panels.py
@@ -329,6 +350,7 @@ stages:
         - pipeline/evaluation/scoring.py
         - pipeline/evaluation/settings.py
         - pipeline/models/${item.method}
+        - pipeline/models/card.py
         - pipeline/models/device.py
         - pipeline/models/method.py
         - pipeline/models/registry.py
@@ -348,6 +370,7 @@ stages:
       outs:
         - data/${profile.name}/scores/${key}/record.json
         - data/${profile.name}/scores/${key}/frames.csv
+        - data/${profile.name}/scores/${key}/exhibits
       metrics:
         - data/${profile.name}/metrics/${key}.json
       plots:

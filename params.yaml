@@ -54,6 +54,9 @@ profiles:
         silog_weight: 0.0
         silog_focus: 0.85
         seed: 0
+      svr: {method: svr, starts_from: nothing, positions: 3000}
+      patch_sae: {method: patch, starts_from: nothing, pretraining: autoencoder, patches: 200,
+                  early_patches: 30}
     evaluate: {mirror: false, examples: 5}
     report: {note: "", baseline: null}
 
@@ -147,6 +150,7 @@ profiles:
         tuned_blocks: 4
         backbone_rate: 0.06
         depth_factor: 0.97
+        mirror: true
         epochs: 2
         batch_size: 4
         accumulate: 1
@@ -197,7 +201,47 @@ profiles:
       # Laina's network is PTSN's middle stream, with the up-convolution and loss that PTSN changed.
       fcrn: {<<: *ptsn_on_few_frames, streams: [2], upconv: symmetric, data_term: berhu,
              gradient_weight: 0.0, scale_invariant_weight: 0.0}
-    evaluate: {mirror: true, examples: 5}
+      # The second paper's methods.
+      svr: &svr
+        method: svr
+        starts_from: nothing
+        patch: 8
+        components: 200
+        positions: 40000
+        place_weight: 0.5
+        gamma: 0.25
+        penalty: 3.0
+        epsilon: 0.3
+        smoothing: 8.0
+        seed: 0
+      patch_sae: &patch_sae
+        method: patch
+        starts_from: nothing
+        network: dense
+        hidden: [100, 100]
+        pretraining: autoencoder
+        output: pixels
+        places: true
+        patches: 1000
+        early_patches: 100
+        noise: 0.02
+        components: 64
+        learning_rate: 0.015
+        weight_decay: 0.02
+        sparsity: 0.05
+        sparsity_weight: 3.0
+        atoms: 64
+        code_penalty: 0.02
+        depth_weight: 100.0
+        refinement: 0.0
+        seed: 0
+      patch_dbn: {<<: *patch_sae, pretraining: rbm}
+      patch_dbn_dl: {<<: *patch_sae, pretraining: rbm, refinement: 0.5}
+      patch_plain: {<<: *patch_sae, pretraining: none} # to see what pretraining is worth
+      patch_cnn: &patch_cnn {<<: *patch_sae, network: cnn, hidden: [10, 20], pretraining: none,
+                             components: 400, learning_rate: 0.002, weight_decay: 0.1}
+      patch_sparse: {<<: *patch_cnn, output: codes}
+    evaluate: {mirror: false, examples: 5}
     report: {note: "", baseline: null}
 
   # Your own RGB-D frames, sized for about a thousand. See docs/data.md.
@@ -217,10 +261,29 @@ profiles:
       mean: {method: mean, starts_from: nothing}
       dino: *dino
       ptsn: *ptsn_on_few_frames
-    evaluate: {mirror: true, examples: 5}
+    evaluate: {mirror: false, examples: 5}
+    report: {note: "", baseline: null}
+
+  # The Washington RGB-D Object crops, unpacked at that path. Each object is a scene.
+  washington: &washington
+    name: washington
+    source:
+      folder: data/rgbd-dataset
+    depth: {min: 0.001, max: 2}
+    split: {validation: 0.04, test: 0.1, seed: 0}
+    sample: {frames: 1000, seed: 0}
+    augment: {samples: 3600, flip: true, colour: 0.2, seed: 0}
+    pyramid: {fill: none}
+    weights: {}
+    models:
+      mean: {method: mean, starts_from: nothing}
+      svr: *svr
+      patch_cnn: *patch_cnn
+    evaluate: {mirror: false, examples: 5}
     report: {note: "", baseline: null}
 
 # Tools that rewrite this file, `dvc exp run` among them, drop an anchor that nothing uses.
-anchors: {demo: *demo, ablations: *ablations, paper: *paper, labelled: *labelled, custom: *custom}
+anchors: {demo: *demo, ablations: *ablations, paper: *paper, labelled: *labelled,
+          custom: *custom, washington: *washington}
 
 profile: *demo

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.dataset.augment import AugmentSettings, plan_samples
 from pipeline.dataset.batches import TrainingData
-from pipeline.dataset.frame import make_frame
+from pipeline.dataset.frame import DepthRange, make_frame
 from tests.support.frames import CAMERA, store_of, training_data
 
 DISTINCT = 16
@@ -26,4 +26,6 @@ def generated_data(folder, frames, samples):
         store_of(folder / name, [arrays[n % DISTINCT] for n in range(frames)])
         for name, arrays in (("frames", few), ("pyramid", [pyramid[n] for n in range(DISTINCT)]))
     ]
-    return TrainingData(*repeated, plan_samples(frames, AugmentSettings(samples=samples)))
+    return TrainingData(
+        *repeated, plan_samples(frames, AugmentSettings(samples=samples)), DepthRange()
+    )

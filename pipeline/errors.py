@@ -25,6 +25,14 @@ class StoppedError(PipelineError):
 
 
 @contextmanager
+def noticing_divergence() -> Iterator[None]:
+    try:
+        yield
+    except NotFiniteError as fault:
+        raise PipelineError(f"training diverged: {fault}; lower learning_rate") from None
+
+
+@contextmanager
 def errors_as_one_line() -> Iterator[None]:
     try:
         yield

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import math
+import re
 import types
 import typing
 from collections.abc import Callable, Collection, Mapping
@@ -23,6 +24,9 @@ Seed = Annotated[int, Rule("from 0 to 2^32 - 1", lambda value: 0 <= value < 2**3
 Positive = Annotated[float, Rule("above 0", lambda value: value > 0)]
 NonNegative = Annotated[float, Rule("at least 0", lambda value: value >= 0)]
 Share = Annotated[float, Rule("at least 0 and below 1", lambda value: 0 <= value < 1)]
+DEVICE = Rule(
+    "auto, cpu, cuda or cuda:N", lambda name: bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", name))
+)
 
 _TYPE_WORDING = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 

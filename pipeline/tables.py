@@ -7,7 +7,7 @@ import pandas as pd
 from pipeline.files import atomic
 
 # Read as text whatever they look like: a scene may be called 007 or NA.
-TEXT_COLUMNS = ("id", "scene", "folder", "split", "kind", "rgb", "depth", "digest", "cause")
+TEXT_COLUMNS = ("id", "scene", "folder", "split", "kind", "rgb", "depth", "digest", "look", "cause")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

@@ -67,6 +67,15 @@ def open_tracker(journal: Journal) -> Iterator["Tracker"]:
             ) from None
 
 
+@contextmanager
+def current_tracker(home: Path) -> Iterator["Tracker"]:
+    """With every record of that project published."""
+    journal = Journal(home, home)
+    with open_tracker(journal) as tracker:
+        tracker.publish(journal.collect())
+        yield tracker
+
+
 class Tracker:
     def __init__(self, journal: Journal) -> None:
         from mlflow import MlflowClient
@@ -92,6 +101,40 @@ class Tracker:
             if not (token := page.token):
                 break
         return sorted(runs, key=lambda run: run.info.start_time)
+
+    def find(self, start: str) -> "Run":
+        """The run whose id starts so."""
+        found = [run for run in self.runs() if run.info.run_id.startswith(start)]
+        if len(found) != 1:
+            raise PipelineError(
+                f"{len(found)} run ids start with {start!r}; `ptsn compare` lists them"
+            )
+        return found[0]
+
+    def download_weights(self, run: "Run", folder: Path) -> Path:
+        files = self.client.list_artifacts(run.info.run_id, "model")
+        if not files:
+            raise PipelineError(f"the run {run.info.run_id} holds no weights")
+        return Path(self.client.download_artifacts(run.info.run_id, files[0].path, str(folder)))
+
+    def log_pyfunc(self, run: "Run", weights: Path, loader: str, requirements: list[str]) -> str:
+        """With a copy of this library, and no pickle. Returns what `load_model` takes."""
+        import mlflow
+
+        mlflow.set_tracking_uri(tracking_uri(self.journal.home))
+        model = self.client.create_logged_model(
+            run.info.experiment_id, run.info.run_name, source_run_id=run.info.run_id
+        )
+        with TemporaryDirectory() as folder:
+            mlflow.pyfunc.save_model(
+                folder,
+                loader_module=loader,
+                data_path=str(weights),
+                code_paths=[str(Path(__file__).parent)],
+                pip_requirements=requirements,
+            )
+            self.client.log_model_artifacts(model.model_id, folder)
+        return self.client.finalize_logged_model(model.model_id, "READY").model_uri
 
     def publish(self, present: set[str]) -> None:
         """One run for each set of weights. `present` names the records now in the workspace."""
@@ -177,8 +220,11 @@ class Tracker:
         tags = [RunTag("ptsn.points", str(max(logged, len(points))))]
         tags += [RunTag("ptsn.attempt", str(attempt)), RunTag("device", record["device"])]
         if status == "FINISHED":
-            seconds = Metric("train/seconds", seconds_of(record), _ms(record["ended"]), 0)
-            self.client.log_batch(run_id, [seconds])
+            final = {"seconds": seconds_of(record)} | flatten(record.get("fit", {}), "fit_")
+            ended = _ms(record["ended"])
+            self.client.log_batch(
+                run_id, [Metric(f"train/{k}", v, ended, 0) for k, v in final.items()]
+            )
             self.client.log_dict(run_id, record, "training.json")
             if weights := self._find_weights(record):
                 self.client.log_artifact(run_id, str(weights), "model")
@@ -233,6 +279,7 @@ class Tracker:
                 for table, column in (
                     ("experiments", "artifact_location"),
                     ("runs", "artifact_uri"),
+                    ("logged_models", "artifact_location"),
                 ):
                     database.execute(
                         f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, root)

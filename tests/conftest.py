@@ -1,10 +1,12 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
+from pipeline.cli.app import main
 from pipeline.sources.rooms.writing import write_rooms
 from pipeline.sources.settings import RoomSettings
 from pipeline.sources.web import Web, WebSettings
@@ -64,3 +66,19 @@ def tmp_path(tmp_path):
     """Frames are large, so no test leaves any behind."""
     yield tmp_path
     shutil.rmtree(tmp_path, ignore_errors=True)
+
+
+@pytest.fixture
+def ptsn(monkeypatch, capsys, tmp_path):
+    """Runs a command in this process and in `tmp_path`, and gives all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["ptsn", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, errors = capsys.readouterr()
+        assert bool(ended.value.code) == fails, (ended.value.code, errors)
+        return out if "--json" in arguments else f"{out}{errors}{ended.value.code or ''}"
+
+    return run

@@ -38,7 +38,11 @@ def test_the_demo_is_the_default():
         ("profile.source.raw", "a.zip", "needs labelled, not rooms"),
         ("profile.models.ptsn.learning_rate", -1, "must be above 0, not -1"),
         ("profile.models.ptsn.learning_rate", float("nan"), "must be a number, not nan"),
-        ("profile.models.ptsn.method", "pstn", "must be one of dino, mean, ptsn, not 'pstn'"),
+        (
+            "profile.models.ptsn.method",
+            "pstn",
+            "must be one of dino, mean, patch, ptsn, svr, not 'pstn'",
+        ),
         ("profile.models.ptsn.streams", [], "must list some of 1, 2, 3"),
         ("profile.models.ptsn.streams", [2, 2], "must list some of 1, 2, 3"),
         ("profile.models.ptsn.streams", [True], "must be one of 1, 2, 3"),
@@ -63,10 +67,7 @@ def test_a_bad_setting_is_named(key, value, message):
     assert str(error.value).startswith(f"{key} {message}")
 
 
-def test_pretrained_weights_must_be_listed_and_fit():
+def test_pretrained_weights_must_be_listed():
     profile = copy.deepcopy(PARAMS["profiles"]["paper"])
     with pytest.raises(PipelineError, match="starts_from must be one of nothing, not 'resnet50'"):
         check_params({"profile": profile | {"weights": {}}})
-    profile["models"]["ptsn"]["width"] = 8
-    with pytest.raises(PipelineError, match="width must be 64 to start from resnet50"):
-        check_params({"profile": profile})

@@ -1,10 +1,13 @@
 """Score one model on the validation and test frames, under both protocols."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+
+import torch
 
 from pipeline.dataset.frame import DepthRange
 from pipeline.dataset.store import Store
 from pipeline.evaluation.cost import cost_of
+from pipeline.evaluation.exhibits import draw_exhibits
 from pipeline.evaluation.official import is_official_test_set
 from pipeline.evaluation.panels import draw_panels
 from pipeline.evaluation.scoring import score_store
@@ -13,7 +16,7 @@ from pipeline.files import sha256_of, write_json
 from pipeline.models.device import choose_device, move_to
 from pipeline.models.saving import load_model
 from pipeline.progress import notice
-from pipeline.runs.records import EXAMPLES, EXTREMES, write_scoring
+from pipeline.runs.records import EXAMPLES, EXHIBITS, EXTREMES, write_scoring
 from pipeline.tables import write_table
 from workflow_scripts.stage import Stage, run
 
@@ -28,15 +31,17 @@ def main(stage: Stage) -> None:
     with stage.tracked():
         device, (model, card) = choose_device(stage.machine.device), load_model(weights)
         model = move_to(model, device)
+        settings = replace(settings, mirror=settings.mirror or model.settings.mirror)
         stores = {split: Store(stage.stores / split) for split in ("validation", "test")}
         scores = {
-            split: score_store(model, card.scenes, store, settings, depth, device)
+            split: score_store(model, card, store, settings, depth, device)
             for split, store in stores.items()
             if len(store)
         }
         test, metrics = scores["test"], {split: each.metrics for split, each in scores.items()}
         draw_panels(out / EXAMPLES, test.examples)
         draw_panels(out / EXTREMES, test.extremes)
+        draw_exhibits(out / EXHIBITS, model, torch.from_numpy(stores["test"][0]["rgb"]).to(device))
         write_table(out / "frames.csv", test.frames)
         cost = cost_of(model, device, settings.mirror)
         stage.confirm_inputs()  # a record is for good, so it must not be a stale one

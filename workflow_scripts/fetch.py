@@ -6,17 +6,23 @@ from typing import Any
 
 import pandas as pd
 
+from pipeline.dataset.frame import DepthRange
 from pipeline.dataset.sample import SampleSettings
+from pipeline.errors import PipelineError
 from pipeline.files import atomic, link, write_json
 from pipeline.progress import notice
 from pipeline.sources import nyu
 from pipeline.sources.archives import MEMBER_COLUMNS
 from pipeline.sources.budget import estimate_room
 from pipeline.sources.catalogue import LIST_AGAIN
-from pipeline.sources.linked import catalogue_manifest
+from pipeline.sources.inspection import inspect
+from pipeline.sources.layouts import read_layout
+from pipeline.sources.linked import catalogue_files
+from pipeline.sources.manifest import read_manifest
 from pipeline.sources.raw import find_members, remote_archives
 from pipeline.sources.rooms import writing as rooms
 from pipeline.sources.settings import SourceSettings
+from pipeline.sources.video import cut_video
 from pipeline.sources.web import Web, WebSettings, is_url
 from pipeline.tables import write_table
 from workflow_scripts.links import links_of
@@ -32,9 +38,16 @@ def main(stage: Stage) -> None:
 
     if source.manifest:
         manifest = Path(locate(source.manifest))
-        catalogue = catalogue_manifest(manifest, links, stage.workers)
+        catalogue = catalogue_files(
+            checked(stage, manifest, read_manifest(manifest)), links, stage.workers
+        )
         link(out / "manifest", manifest)
         link(links / "manifest", manifest.resolve())
+    elif source.folder:
+        folder = Path(locate(source.folder))
+        catalogue = catalogue_files(
+            checked(stage, folder, read_layout(folder)), links, stage.workers
+        )
     else:
         places = render(stage, source) if source.rooms else find_places(source, links)
         web = Web(stage.untracked("web", WebSettings))
@@ -60,6 +73,18 @@ def main(stage: Stage) -> None:
     with atomic(out / "members.parquet") as partial:
         members.to_parquet(partial)
     stage.mark_downloads("files")
+
+
+def checked(stage: Stage, source: Path, frames: pd.DataFrame) -> pd.DataFrame:
+    """What `ptsn check` finds stops the run, but for frames that later stages can leave out."""
+    found = inspect(frames, stage.untracked("profile.depth", DepthRange), stage.workers)
+    if faults := found.faults:
+        more = f" (and {len(faults) - 1} more, which `ptsn check` lists)" * (len(faults) > 1)
+        raise PipelineError(f"{source}: {faults[0]}{more}")
+    if (blocks := cut_video(found.frames)) is not None:
+        notice(f"One scene, so it is cut into blocks: {len(blocks)} of {len(frames)} frames stay")
+        return blocks
+    return found.frames
 
 
 def render(stage: Stage, source: SourceSettings) -> dict[str, str]:

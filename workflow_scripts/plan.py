@@ -24,6 +24,7 @@ class Job:
     needs: list[str]
     current: bool  # it and all before it are up to date
     network: bool  # it trains or scores one
+    shared: bool  # it trains one on all of machine.processes and machine.nodes
 
     @property
     def kind(self) -> str:
@@ -44,7 +45,7 @@ class Plan:
         """On each machine, where it has any."""
         if not job.network or self.machine.device == "cpu":
             return 0
-        return self.machine.processes if job.kind == "train" else 1
+        return self.machine.processes if job.shared else 1
 
     def networks_at_once(self, cores: int) -> int:
         """On this machine."""
@@ -69,17 +70,27 @@ def make_plan() -> Plan:
     check_all_settings()
     clear_stale_links()
     params = load_yaml("params.yaml")
+    models = {
+        name: parse_model(values, name) for name, values in params["profile"]["models"].items()
+    }
     networks = [
         f"{kind}@{name}"
-        for name, values in params["profile"]["models"].items()
-        if isinstance(parse_model(values, name), TrainingSettings)
+        for name in models
+        if models[name].uses_gpu
         for kind in ("train", "evaluate")
     ]
+    shared = [f"train@{name}" for name in models if isinstance(models[name], TrainingSettings)]
     jobs: dict[str, Job] = {}
     with Repo(_wait_for_lock=True) as repo, lock_repo(repo):
         graph = {stage: list(repo.index.graph.successors(stage)) for stage in repo.index.stages}
         for stage in TopologicalSorter(graph).static_order():
             name, needs = stage.addressing, sorted(need.addressing for need in graph[stage])
             current = all(jobs[need].current for need in needs) and not stage.changed()
-            jobs[name] = Job(stage=name, needs=needs, current=current, network=name in networks)
+            jobs[name] = Job(
+                stage=name,
+                needs=needs,
+                current=current,
+                network=name in networks,
+                shared=name in shared,
+            )
     return Plan(list(jobs.values()), parse(MachineSettings, params.get("machine") or {}, "machine"))

@@ -1,9 +1,11 @@
 """Compare the profile's models on one page, and see that each has its MLflow run."""
 
+from pathlib import Path
+
 from pipeline.files import atomic, read_json
 from pipeline.report.page import Dataset, Result, render_page
 from pipeline.report.settings import ReportSettings
-from pipeline.runs.records import EXAMPLES, EXTREMES, NAME, read_record
+from pipeline.runs.records import EXAMPLES, EXHIBITS, EXTREMES, NAME, TITLES, read_record
 from pipeline.tables import read_table
 from workflow_scripts.stage import Stage, run
 
@@ -17,6 +19,7 @@ def main(stage: Stage) -> None:
                 scoring=read_record(stage.data / "scores" / name / NAME),
                 examples=(stage.data / "scores" / name / EXAMPLES).read_bytes(),
                 extremes=(stage.data / "scores" / name / EXTREMES).read_bytes(),
+                exhibits=read_exhibits(stage.data / "scores" / name / EXHIBITS),
             )
             for name in stage.values("models")
         ]
@@ -32,6 +35,11 @@ def main(stage: Stage) -> None:
         )
         with atomic(stage.data / "report/index.html") as partial:
             partial.write_text(page, encoding="utf-8")
+
+
+def read_exhibits(folder: Path) -> dict[str, bytes]:
+    titles = read_json(folder / TITLES)
+    return {title: (folder / name).read_bytes() for name, title in titles.items()}
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from pipeline.errors import PipelineError, errors_as_one_line
 from pipeline.files import fingerprint, sha256_of
-from pipeline.settings import Count, NonNegative, Rule, parse
+from pipeline.settings import DEVICE, Count, NonNegative, Rule, parse
 from workflow_scripts import PARENT, STARTED_NS
 
 T = TypeVar("T")
@@ -33,19 +33,13 @@ JOB = "PTSN_CORES"  # set in a job of Snakemake, to its share of the cores
 _CHECKPOINTS = Path("data/checkpoints")
 _TRACKER_PATIENCE_S = 600
 _Port = Annotated[int, Rule("from 1 to 65535", lambda port: 0 < port < 65536)]
-_Device = Annotated[
-    str,
-    Rule(
-        "auto, cpu, cuda or cuda:N", lambda name: bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", name))
-    ),
-]
 
 
 @dataclass(frozen=True, kw_only=True)
 class MachineSettings:
     """These say where and how fast the work is done, so no stage tracks them."""
 
-    device: _Device = "auto"
+    device: Annotated[str, DEVICE] = "auto"
     workers: Count | None = None  # None: every core
     live_tracking: bool = True
     checkpoint_minutes: NonNegative = 5.0

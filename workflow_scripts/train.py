@@ -1,7 +1,9 @@
 """Fit one model, and record how it went."""
 
+import math
 import signal
 from dataclasses import asdict
+from pathlib import Path
 
 import pandas as pd
 import torch
@@ -11,10 +13,11 @@ from pipeline.dataset.frame import DepthRange
 from pipeline.dataset.store import Store
 from pipeline.errors import PipelineError
 from pipeline.files import fingerprint, sha256_of
+from pipeline.models.card import Card
 from pipeline.models.device import choose_device, describe, half_type, move_to
-from pipeline.models.method import Monitor
+from pipeline.models.method import Method, Monitor
 from pipeline.models.registry import NOTHING, ModelSettings, build_model, parse_model
-from pipeline.models.saving import Card, save_model
+from pipeline.models.saving import is_trained_model, load_model, save_model
 from pipeline.runs.records import NAME, Record, curve, training_log
 from pipeline.tables import read_table, write_table
 from pipeline.training import team
@@ -23,6 +26,8 @@ from pipeline.training.monitor import RunMonitor
 from pipeline.training.settings import TrainingSettings
 from workflow_scripts.launch import STOP, launch
 from workflow_scripts.stage import Stage, follow_parent, run
+
+_FRAMES_SCORED = 128  # of the training frames, at most
 
 
 def main(stage: Stage) -> None:
@@ -44,14 +49,15 @@ def main(stage: Stage) -> None:
 
 def fit(stage: Stage, settings: ModelSettings, device: torch.device) -> None:
     samples = read_table(stage.data / "augment/samples.csv")
-    data = TrainingData(Store(stage.stores / "frames"), Store(stage.stores / "pyramid"), samples)
-    refuse_held_out_scenes(stage, data)
     depth, validation = stage.settings("depth", DepthRange), Store(stage.stores / "validation")
+    frames, pyramid = Store(stage.stores / "frames"), Store(stage.stores / "pyramid")
+    data = TrainingData(frames, pyramid, samples, depth)
 
     torch.manual_seed(settings.seed)
     model, start = build_model(settings), stage.data / f"weights/{settings.starts_from}.safetensors"
-    if settings.starts_from != NOTHING:
-        model.start_from(start)
+    card = card_of(data, take_weights(model, start) if settings.starts_from != NOTHING else None)
+    refuse_held_out_scenes(stage, data, card)
+    card.refuse_seen(validation.table)
     model = move_to(model, device)
 
     facts = facts_of(stage, settings, data) | {"start": sha256_of(start)}
@@ -75,13 +81,9 @@ def fit(stage: Stage, settings: ModelSettings, device: torch.device) -> None:
         if not checkpoint.record:  # even a run killed before its first step goes on as that run
             checkpoint.save(record=log.record)
         log.save()
-        model.fit(data, device, RunMonitor(model, validation, depth, device, log, checkpoint))
-        card = Card(
-            camera=data.camera,
-            depth_range=[depth.min, depth.max],
-            scenes=data.scenes,
-            data=data.fingerprint,
-        )
+        monitor = RunMonitor(model, validation, depth, device, log, checkpoint)
+        model.fit(data, device, monitor)
+        log.record["fit"] = monitor.score(frames, step=math.ceil(len(frames) / _FRAMES_SCORED))
         save_model(weights, model, card)
         for name, columns in (("train", ["loss"]), ("validation", ["abs_rel", "d1", "rmse"])):
             points = pd.DataFrame(curve(log.record, name), columns=["samples", *columns])
@@ -102,7 +104,7 @@ def facts_of(stage: Stage, settings: ModelSettings, data: TrainingData) -> Recor
             "scenes": len(data.scenes),
             "frames": len(data.frames),
             "samples": len(data.samples),
-            "depth": asdict(stage.settings("depth", DepthRange)),
+            "depth": asdict(data.depth_range),
             "split": stage.values("split"),
             "sample": stage.values("sample"),
             "augment": stage.values("augment"),
@@ -111,13 +113,39 @@ def facts_of(stage: Stage, settings: ModelSettings, data: TrainingData) -> Recor
     }
 
 
-def refuse_held_out_scenes(stage: Stage, data: TrainingData) -> None:
+def take_weights(model: Method, file: Path) -> Card | None:
+    """A trained model is fine-tuned, and its card is returned."""
+    if not is_trained_model(file):
+        model.start_from(file)
+        return None
+    parent, card = load_model(file)
+    model.continue_from(parent)
+    return card
+
+
+def card_of(data: TrainingData, parent: Card | None) -> Card:
+    card = Card(
+        camera=data.camera,
+        window=data.window,
+        depth_range=[data.depth_range.min, data.depth_range.max],
+        scenes=data.scenes,
+        looks=data.frames.table.groupby("scene").look.agg(list).to_dict(),
+        data=data.fingerprint,
+    )
+    return card.descending_from(parent) if parent else card
+
+
+def refuse_held_out_scenes(stage: Stage, data: TrainingData, card: Card) -> None:
     """A last guard. It cannot change a result, so the scene list is not among the deps."""
     splits = read_table(stage.data / "split/scenes.csv").set_index("scene").split
     for scene in data.scenes:
         if (split := splits.get(scene)) != "train":
             kind = f"a {split} scene" if split else "which is in no split"
             raise PipelineError(f"the training frames include {scene!r}, {kind}")
+    for scene in splits.index[splits != "train"].intersection(card.scenes):
+        raise PipelineError(
+            f"the parent of this model trained on {scene!r}, a {splits[scene]} scene here"
+        )
 
 
 if __name__ == "__main__":

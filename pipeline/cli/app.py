@@ -6,14 +6,90 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from pipeline.errors import PipelineError, errors_as_one_line
+from pipeline.cli.workspace import find_project, lay_down
+from pipeline.errors import errors_as_one_line
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+_Json = Annotated[bool, Option("--json", help="Print everything as JSON.")]
+_Metres = Annotated[float, Option(help="In metres, as the profile's depth.")]
+_Model = Annotated[str, Option(help="A model's file, or runs:/ and the start of a run's id.")]
 
 
 @app.callback()
 def ptsn() -> None:
     """Depth from one indoor image. The pipeline itself runs with `dvc repro`."""
+
+
+@app.command()
+def predict(
+    photos: Annotated[list[Path], Argument(help="Photos, or folders of them.")],
+    model: _Model,
+    out: Annotated[Path, Option(help="The folder to write to.")],
+    formats: Annotated[
+        list[str] | None,
+        Option("--format", help="Beside the PNG: npy, preview or ply. Repeat it, or use commas."),
+    ] = None,
+    focal: Annotated[float | None, Option(help="The focal length, in a photo's pixels.")] = None,
+    device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+) -> None:
+    """Write each photo's depth as <stem>.png, in 16-bit millimetres."""
+    from pipeline.cli.predict import predict_photos
+
+    predict_photos(photos, model, out, formats or [], focal, device)
+
+
+@app.command()
+def score(
+    predictions: Annotated[Path, Argument(help="A folder of <rgb stem>.png (mm) or .npy (m).")],
+    truth: Annotated[Path, Option(help="A manifest, or a folder in a known layout.")],
+    min_depth: _Metres = 0.001,
+    max_depth: _Metres = 10.0,
+    as_json: _Json = False,
+) -> None:
+    """Score anyone's predictions on the test frames, under both protocols."""
+    from pipeline.cli.datasets import score_predictions
+
+    score_predictions(predictions, truth, min_depth, max_depth, as_json)
+
+
+@app.command()
+def check(
+    source: Annotated[Path, Argument(help="A manifest, or a folder in a known layout.")],
+    max_depth: _Metres = 10.0,
+    as_json: _Json = False,
+) -> None:
+    """Find what is wrong with a data set, row by row."""
+    from pipeline.cli.datasets import check_source
+
+    check_source(source, max_depth, as_json)
+
+
+@app.command()
+def export(
+    photos: Annotated[list[Path], Argument(help="Photos or folders to check the export on.")],
+    model: _Model,
+    out: Annotated[Path, Option(help="The .onnx file to write.")],
+    int8: Annotated[bool, Option("--int8", help="Quantise it, calibrated on the photos.")] = False,
+) -> None:
+    """Write a model as ONNX, if it then agrees with PyTorch."""
+    from pipeline.cli.export import export_model
+
+    export_model(photos, model, out, int8)
+
+
+@app.command()
+def log_model(run: Annotated[str, Argument(help="The start of a run's id.")]) -> None:
+    """Log a run's weights as an MLflow model, and print its URI."""
+    from pipeline.cli.runs import log_run_as_model
+
+    print(log_run_as_model(run))
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
+    """Lay down an editable copy of the workflow, ready for `dvc repro`."""
+    lay_down(folder)
 
 
 @app.command()
@@ -27,12 +103,12 @@ def compare(
     all_scorings: Annotated[
         bool, Option("--all-scorings", help="A column for every scoring, not only the latest.")
     ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
+    as_json: _Json = False,
 ) -> None:
     """Print MLflow's runs side by side, with what differs and whether it is chance."""
     from pipeline.cli.compare import compare_runs
 
-    compare_runs(_project(), runs or [], profile, protocol, all_scorings, as_json)
+    compare_runs(find_project(), runs or [], profile, protocol, all_scorings, as_json)
 
 
 @app.command()
@@ -40,7 +116,7 @@ def ui(port: int = 5000) -> None:
     """Bring MLflow up to date, and serve its UI on this machine."""
     from pipeline.cli.ui import serve
 
-    serve(_project(), port)
+    serve(find_project(), port)
 
 
 @app.command()
@@ -66,14 +142,7 @@ def dump(
     """Write a profile's frames as ordinary images with a manifest, for other tools."""
     from pipeline.cli.images import dump_profile
 
-    dump_profile(_project(), profile, out, augmented)
-
-
-def _project() -> Path:
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / "dvc.yaml").exists():
-            return folder
-    raise PipelineError("run this inside the project: no dvc.yaml is here or above")
+    dump_profile(find_project(), profile, out, augmented)
 
 
 def main() -> None:

@@ -9,9 +9,8 @@ from typing import Any
 from pipeline.cli.columns import Column, runs_table, uncertainty_table
 from pipeline.errors import PipelineError
 from pipeline.evaluation.statistics import Scored, group_seeds
-from pipeline.runs.journal import Journal
 from pipeline.runs.records import flatten
-from pipeline.tracking import SCORING_TAG, open_tracker
+from pipeline.tracking import SCORING_TAG, current_tracker
 
 
 def compare_runs(
@@ -22,9 +21,7 @@ def compare_runs(
     all_scorings: bool,
     as_json: bool,
 ) -> None:
-    journal = Journal(home, home)
-    with open_tracker(journal) as tracker:
-        tracker.publish(journal.collect())
+    with current_tracker(home) as tracker:
         runs = {run.info.run_id: run for run in tracker.runs()}
         columns = [column for run in runs.values() for column in _columns(run, all_scorings)]
         columns = _chosen([c for c in columns if profile in (None, c["profile"])], wanted)

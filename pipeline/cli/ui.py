@@ -4,15 +4,13 @@ import os
 import sys
 from pathlib import Path
 
-from pipeline.runs.journal import Journal
 from pipeline.sources.web import is_url, public
-from pipeline.tracking import open_tracker, tracking_uri
+from pipeline.tracking import current_tracker, tracking_uri
 
 
 def serve(home: Path, port: int) -> None:
-    journal, uri = Journal(home, home), tracking_uri(home)
-    with open_tracker(journal) as tracker:
-        tracker.publish(journal.collect())
+    uri = tracking_uri(home)
+    with current_tracker(home) as tracker:
         latest = "".join(f"/{run.info.experiment_id}/runs" for run in tracker.runs()[-1:])
     # Straight to the table of runs: MLflow's front page is about language models.
     server = public(uri).rstrip("/") if is_url(uri) else f"http://127.0.0.1:{port}"

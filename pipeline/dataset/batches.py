@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from pipeline.dataset.frame import DepthRange
 from pipeline.dataset.store import Store
 from pipeline.dataset.transforms import NO_CHANGE, augment, changes_of, flip
 from pipeline.files import fingerprint
@@ -23,6 +24,7 @@ class TrainingData:
     frames: Store
     pyramid: Store
     samples: pd.DataFrame
+    depth_range: DepthRange  # of the targets
 
     @cached_property
     def fingerprint(self) -> str:
@@ -38,6 +40,13 @@ class TrainingData:
         """The median fx, fy, cx and cy at the working size, if every frame has them."""
         cameras = self.frames.read("camera", range(len(self.frames)))
         return None if np.isnan(cameras).any() else np.median(cameras, axis=0).tolist()
+
+    @property
+    def window(self) -> list[int]:
+        """Where most frames have their picture."""
+        windows = self.frames.read("window", range(len(self.frames)))
+        kinds, counts = np.unique(windows, axis=0, return_counts=True)
+        return kinds[counts.argmax()].tolist()
 
     @property
     def typical_depth(self) -> float:

@@ -12,7 +12,8 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from pipeline.dataset.frame import Frame
+from pipeline.dataset.frame import Frame, region
+from pipeline.dataset.looks import look_of
 from pipeline.dataset.store import TABLE, shard_path
 from pipeline.errors import DamagedFrameError
 from pipeline.files import atomic
@@ -51,7 +52,7 @@ def build_store(
             outcomes += shard
             bar.update(len(shard))
         stored = [outcome for outcome in outcomes if "cause" not in outcome]
-        columns = ["id", "scene", "shard", "row", "digest"]
+        columns = ["id", "scene", "shard", "row", "digest", "look"]
         write_table(draft / TABLE, pd.DataFrame(stored, columns=columns))
     damaged = [outcome for outcome in outcomes if "cause" in outcome]
     return pd.DataFrame(stored), pd.DataFrame(damaged, columns=["id", "scene", "cause"])
@@ -79,6 +80,8 @@ def _write_shard(
                 position = _append(file, name, array)
                 digest.update(array.data)
             place = {"shard": number, "row": position, "digest": digest.hexdigest()[:16]}
+            if "window" in frame:  # a picture, not its pyramid
+                place["look"] = look_of(frame["rgb"][region(frame["window"])])
             outcomes.append(names | place | (describe(frame) if describe else {}))
     return outcomes
 

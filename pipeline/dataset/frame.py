@@ -47,27 +47,41 @@ def to_millimetres(metres: np.ndarray) -> np.ndarray:
 
 def make_frame(rgb: np.ndarray, camera: tuple[float, ...], **depths_m: np.ndarray) -> Frame:
     """Bring a picture of any shape to the working size by one scale and masked padding."""
-    scale = min(HEIGHT / rgb.shape[0], WIDTH / rgb.shape[1])
-    height, width = (max(1, round(side * scale)) for side in rgb.shape[:2])
-    top, left = (HEIGHT - height) // 2, (WIDTH - width) // 2
-
-    def place(image: np.ndarray, interpolation: int) -> np.ndarray:
-        if image.shape[:2] == (HEIGHT, WIDTH):
-            return np.ascontiguousarray(image)
-        padded = np.zeros((HEIGHT, WIDTH, *image.shape[2:]), image.dtype)
-        resized = cv2.resize(image, (width, height), interpolation=interpolation)
-        padded[top : top + height, left : left + width] = resized
-        return padded
-
+    window, scale = window_of(rgb), _scale_of(rgb)
     fx, fy, cx, cy = camera
-    centre = ((cx + 0.5) * scale - 0.5 + left, (cy + 0.5) * scale - 0.5 + top)
+    centre = ((cx + 0.5) * scale - 0.5 + window[2], (cy + 0.5) * scale - 0.5 + window[0])
     return {
-        "rgb": place(rgb, cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR),
-        # Nearest, so that no hole or far background is blended into a depth.
-        **{name: place(to_millimetres(m), cv2.INTER_NEAREST_EXACT) for name, m in depths_m.items()},
+        "rgb": place(rgb, window, cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR),
+        **{name: place_depth(metres, window) for name, metres in depths_m.items()},
         "camera": np.array([fx * scale, fy * scale, *centre]),
-        "window": np.array([top, top + height, left, left + width], np.int32),
+        "window": window,
     }
+
+
+def window_of(image: np.ndarray) -> np.ndarray:
+    height, width = (max(1, round(side * _scale_of(image))) for side in image.shape[:2])
+    top, left = (HEIGHT - height) // 2, (WIDTH - width) // 2
+    return np.array([top, top + height, left, left + width], np.int32)
+
+
+def place(image: np.ndarray, window: np.ndarray, interpolation: int) -> np.ndarray:
+    """Resized to the window, with zeros around it."""
+    top, bottom, left, right = window.tolist()
+    if image.shape[:2] == (bottom - top, right - left) == (HEIGHT, WIDTH):
+        return np.ascontiguousarray(image)
+    padded = np.zeros((HEIGHT, WIDTH, *image.shape[2:]), image.dtype)
+    size = (right - left, bottom - top)
+    padded[top:bottom, left:right] = cv2.resize(image, size, interpolation=interpolation)
+    return padded
+
+
+def place_depth(metres: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """By the nearest pixel, so that no hole or far background is blended into a depth."""
+    return place(to_millimetres(metres), window, cv2.INTER_NEAREST_EXACT)
+
+
+def _scale_of(image: np.ndarray) -> float:
+    return min(HEIGHT / image.shape[0], WIDTH / image.shape[1])
 
 
 def region(

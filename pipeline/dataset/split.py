@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from pipeline.dataset.looks import across_groups
 from pipeline.dataset.shuffle import lots
 from pipeline.errors import PipelineError
 from pipeline.settings import Seed, Share
@@ -46,13 +47,11 @@ def held_out(catalogue: pd.DataFrame, scenes: pd.DataFrame) -> pd.DataFrame:
     """The validation and test frames. Raw frames have no truth fit to score against."""
     frames = catalogue[catalogue.kind != "raw"]
     frames = frames.assign(split=frames.scene.map(scenes.set_index("scene").split))
-    _refuse_shared_images(frames[frames.kind == "files"])
+    for first, second in across_groups(frames.look, frames.split):
+        places = " and ".join(
+            f"{row.id} ({row.split})" for row in frames.iloc[[first, second]].itertuples()
+        )
+        raise PipelineError(
+            f"the same image, or nearly, is in two splits: {places}; drop one of them"
+        )
     return frames[frames.split != "train"]
-
-
-def _refuse_shared_images(frames: pd.DataFrame) -> None:
-    images = frames.assign(image=frames.digest.str.split("-").str[0])
-    images = images.drop_duplicates(["image", "split"])
-    for _, copies in images[images.duplicated("image", keep=False)].groupby("image"):
-        places = " and ".join(f"{row.id} ({row.split})" for row in copies.itertuples())
-        raise PipelineError(f"the same image is in two splits: {places}")

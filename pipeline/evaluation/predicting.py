@@ -18,20 +18,28 @@ def predict_images(model: Method, images: torch.Tensor, mirror: bool) -> torch.T
     return (depths + model.predict(images.flip(2)).flip(2)) / 2 if mirror else depths
 
 
+def enlarged(depths: torch.Tensor, depth_range: DepthRange) -> torch.Tensor:
+    """Bilinearly to 640×480, and clamped to the range."""
+    whole = F.interpolate(depths[:, None], (HEIGHT, WIDTH), mode="bilinear")[:, 0]
+    return whole.clamp(float(depth_range.min), float(depth_range.max))
+
+
 def predict_store(
-    model: Method, store: Store, depth_range: DepthRange, device: torch.device, mirror: bool = False
+    model: Method,
+    store: Store,
+    depth_range: DepthRange,
+    device: torch.device,
+    mirror: bool = False,
+    step: int = 1,
 ) -> Iterator[tuple[Frame, np.ndarray]]:
-    """Each frame with its prediction: enlarged bilinearly to 640×480, and clamped to the range."""
-    batch_size = 32 if device.type == "cuda" else 4
-    for start in range(0, len(store), batch_size):
-        frames = [store[position] for position in range(start, min(start + batch_size, len(store)))]
+    """Each frame with its prediction, enlarged. Every `step`th frame is taken."""
+    positions, batch_size = range(0, len(store), step), 32 if device.type == "cuda" else 4
+    for start in range(0, len(positions), batch_size):
+        batch = positions[start : start + batch_size]
+        frames = [store[position] for position in batch]
         images = torch.from_numpy(np.stack([frame["rgb"] for frame in frames])).to(device)
         depths = predict_images(model, images, mirror)
-        for name, finite in zip(
-            store.table.id[start:], depths.isfinite().all((1, 2)), strict=False
-        ):
+        for name, finite in zip(store.table.id[batch], depths.isfinite().all((1, 2)), strict=True):
             if not finite:
                 raise NotFiniteError(f"the prediction for {name} holds NaN or infinity")
-        enlarged = F.interpolate(depths[:, None], (HEIGHT, WIDTH), mode="bilinear")[:, 0]
-        clamped = enlarged.clamp(depth_range.min, depth_range.max)
-        yield from zip(frames, clamped.cpu().numpy(), strict=True)
+        yield from zip(frames, enlarged(depths, depth_range).cpu().numpy(), strict=True)

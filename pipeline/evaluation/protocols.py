@@ -64,7 +64,8 @@ class Scorer:
                 f"no held-out frame has depth between {self.depth_range.min:g} and "
                 f"{self.depth_range.max:g} m; check depth_scale, and the profile's depth"
             )
-        return dict(zip(METRICS, self.protocol.of_sums(total).tolist(), strict=True))
+        metrics = dict(zip(METRICS, self.protocol.of_sums(total).tolist(), strict=True))
+        return metrics | {"rmse_percent": 100 * metrics["rmse"] / self.depth_range.max}
 
     def truth(self) -> dict[str, Any]:
         counts = [sums[0] for sums in self._sums]

@@ -11,13 +11,13 @@ import torch
 
 from pipeline.dataset.frame import DepthRange, region
 from pipeline.dataset.store import Store
-from pipeline.errors import PipelineError
 from pipeline.evaluation.breakdown import Breakdown
 from pipeline.evaluation.edges import EDGE_METRICS, edge_metrics, edge_sums
 from pipeline.evaluation.panels import Example
 from pipeline.evaluation.predicting import predict_store
 from pipeline.evaluation.protocols import PROTOCOLS, Scorer
 from pipeline.evaluation.settings import EvaluateSettings
+from pipeline.models.card import Card
 from pipeline.models.method import Method
 from pipeline.progress import progress_bar
 
@@ -37,14 +37,13 @@ class Scores:
 
 def score_store(
     model: Method,
-    trained_on: list[str],
+    card: Card,
     store: Store,
     settings: EvaluateSettings,
     depth_range: DepthRange,
     device: torch.device,
 ) -> Scores:
-    if seen := sorted(set(trained_on) & set(store.table.scene)):
-        raise PipelineError(f"the model trained on scene {seen[0]!r}, so it cannot be scored on it")
+    card.refuse_seen(store.table)
     scorers = {name: Scorer(protocol, depth_range) for name, protocol in PROTOCOLS.items()}
     shown = set(np.linspace(0, len(store) - 1, settings.examples).round())  # alike for all models
     rows, examples, edges, breakdown = [], [], [], Breakdown(depth_range)

@@ -6,5 +6,5 @@ from pipeline.settings import Rule
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateSettings:
-    mirror: bool = False  # average each prediction with that of the mirrored image
+    mirror: bool = False  # score every model as if its own `mirror` were set
     examples: Annotated[int, Rule("from 1 to 50", lambda count: 1 <= count <= 50)] = 5

@@ -30,6 +30,9 @@ class Interval(NamedTuple):
     def excludes_zero(self) -> bool:
         return self.low is not None and self.high is not None and self.low * self.high > 0
 
+    def times(self, factor: float) -> "Interval":
+        return Interval(self.value * factor, *(end and end * factor for end in self[1:]))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scored:

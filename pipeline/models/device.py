@@ -7,10 +7,13 @@ import torch
 
 from pipeline.errors import PipelineError
 from pipeline.models.method import Method
+from pipeline.settings import DEVICE
 
 
 def choose_device(name: str, process: int = 0) -> torch.device:
     """`auto` is a CUDA GPU where there is one. Each further `process` takes the next GPU."""
+    if not DEVICE.holds(name):
+        raise PipelineError(f"the device must be {DEVICE.wording}, not {name!r}")
     device = torch.device(
         ("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name
     )

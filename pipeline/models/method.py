@@ -2,12 +2,22 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from pipeline.dataset.batches import TrainingData
+
+
+class Curve(NamedTuple):
+    x: str
+    y: str
+    values: Tensor  # at 1, 2, 3 and so on
+
+
+# A curve; small pictures [count, 1 or 3, H, W]; or named maps in metres.
+Exhibit = Curve | Tensor | dict[str, Tensor]
 
 
 class Monitor:
@@ -47,6 +57,10 @@ class Method(nn.Module, ABC):
         """Take pretrained weights. Only called where the settings name some."""
         raise NotImplementedError
 
+    def continue_from(self, parent: "Method") -> None:
+        """The same, where those are a whole trained model."""
+        raise NotImplementedError
+
     @abstractmethod
     def fit(self, data: TrainingData, device: torch.device, monitor: Monitor) -> None:
         """Learn from `data`, ending with a validation."""
@@ -54,3 +68,7 @@ class Method(nn.Module, ABC):
     @abstractmethod
     def predict(self, images: Tensor) -> Tensor:
         """uint8 [N, 480, 640, 3] to metres [N, H, W], of any size, covering the whole image."""
+
+    def exhibits(self, image: Tensor) -> dict[str, Exhibit]:
+        """What the report should draw of its workings, by title, given one test image."""
+        return {}

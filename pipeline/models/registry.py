@@ -7,7 +7,7 @@ A method is a package here with two modules: `settings`, which defines `Settings
 import importlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from pipeline.errors import PipelineError
 from pipeline.settings import Seed, as_mapping, parse
@@ -20,9 +20,19 @@ NOTHING = "nothing"
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings:
+    uses_gpu: ClassVar[bool] = False  # whether a scheduler should give it one
+
     method: str
     starts_from: str  # one of the profile's `weights`, or NOTHING
     seed: Seed = 0
+    mirror: bool = False  # average each prediction with that of the mirrored image
+
+
+@dataclass(frozen=True, kw_only=True)
+class FromScratchSettings(ModelSettings):
+    def __post_init__(self) -> None:
+        if self.starts_from != NOTHING:
+            raise ValueError(f"starts_from must be {NOTHING} for the method {self.method}")
 
 
 def method_names() -> list[str]:

@@ -34,6 +34,7 @@ _LABELS = {
 class Result(Scored):
     examples: bytes
     extremes: bytes
+    exhibits: dict[str, bytes]  # by title
 
     @property
     def seconds(self) -> float:
@@ -79,6 +80,7 @@ def render_page(
         truth=results[0].scoring["truth"],
         official=official,
         published=published.ROWS,
+        reported=published.patch_report,
         measures=MEASURES,
         shares=SHARES,
         variants=variants,

@@ -28,11 +28,22 @@ ROWS = {
     },
 }
 
+# Table 2 of the report on patch networks: training and test RMSE in percent, by the settings
+# method, network, pretraining, output and whether there is refinement.
+_PATCH_TABLE: dict[tuple[object, ...], tuple[float, float]] = {
+    ("svr", None, None, None, False): (5.1, 17.0),
+    ("patch", "cnn", "none", "pixels", False): (13.3, 23.9),
+    ("patch", "dense", "autoencoder", "pixels", False): (8.3, 14.9),
+    ("patch", "dense", "rbm", "pixels", False): (8.8, 16.7),
+    ("patch", "dense", "rbm", "pixels", True): (7.0, 13.4),
+}
+
 _RECIPE = {
     "starts_from": "resnet50",
     "width": 64,
     "streams": [1, 2, 3],
     "augment": True,
+    "zoom": 1.0,
     "upconv": "asymmetric",
     "dropout": 0.5,
     "optimiser": "sgd",
@@ -59,6 +70,11 @@ _RECIPE = {
     "bf16": False,
     "fp16": False,
 }
+
+
+def patch_report(settings: Record) -> tuple[float | None, float | None]:
+    kind = map(settings.get, ("method", "network", "pretraining", "output"))
+    return _PATCH_TABLE.get((*kind, bool(settings.get("refinement"))), (None, None))
 
 
 def departures(training: Record, scoring: Record) -> list[tuple[str, object, object]]:

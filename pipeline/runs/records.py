@@ -17,6 +17,8 @@ FORMAT = 1
 NAME = "record.json"
 EXAMPLES = "examples.jpg"  # beside a scoring's record
 EXTREMES = "extremes.jpg"  # so is this
+EXHIBITS = "exhibits"  # and this folder
+TITLES = "titles.json"  # in that folder
 
 Record = dict[str, Any]
 

@@ -14,6 +14,7 @@ LIST_AGAIN = "run: dvc repro --force --single-item fetch"  # DVC does not hash r
 #         files: `rgb` and `depth` are aligned images
 # split   what the source says, or empty
 # digest  changes with the frame's content, so that only its readers rerun
+# look    of a manifest's image, for finding near copies
 _DEFAULTS = {
     "id": "",
     "scene": "",
@@ -23,6 +24,7 @@ _DEFAULTS = {
     "rgb": "",
     "depth": "",
     "digest": "",
+    "look": "",
     "gap_ms": np.nan,
     "depth_scale": np.nan,
     "fx": np.nan,

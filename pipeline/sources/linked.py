@@ -1,4 +1,4 @@
-"""The catalogue of a manifest. Its images are linked into a folder that DVC watches."""
+"""The catalogue of a manifest or a layout. Its images are linked into a folder that DVC watches."""
 
 from pathlib import Path
 
@@ -8,12 +8,9 @@ from pipeline.files import fingerprint, link
 from pipeline.parallel import in_threads
 from pipeline.progress import progress_bar
 from pipeline.sources.catalogue import as_catalogue, content_digest
-from pipeline.sources.manifest import read_manifest
 
 
-def catalogue_manifest(manifest: Path, links: Path, workers: int) -> pd.DataFrame:
-    frames = read_manifest(manifest)
-
+def catalogue_files(frames: pd.DataFrame, links: Path, workers: int) -> pd.DataFrame:
     def watch(frame: dict) -> dict[str, str]:
         entry = {}
         for column in ("rgb", "depth"):
@@ -23,6 +20,6 @@ def catalogue_manifest(manifest: Path, links: Path, workers: int) -> pd.DataFram
         return entry | {"digest": content_digest([frame["rgb"], frame["depth"]])}
 
     watched = in_threads(watch, frames.to_dict("records"), workers)
-    entries = pd.DataFrame(progress_bar("manifest", len(frames), iterable=watched))
+    entries = pd.DataFrame(progress_bar("links", len(frames), iterable=watched))
     frames = frames.assign(**entries, folder=[str(Path(name).parent) for name in frames.id])
     return as_catalogue(frames.sort_values("id"), "files")

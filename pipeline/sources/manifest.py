@@ -28,7 +28,10 @@ _HEADER_WITHIN_LINES = 50
 
 
 def read_manifest(path: Path) -> pd.DataFrame:
-    """One row a frame. `rgb` and `depth` are absolute; `id` is the rgb path as written."""
+    """One row a frame. `rgb` and `depth` are absolute; `id` is the rgb path as written.
+
+    `place` is where to find the row, for messages. No image is opened.
+    """
     if not path.is_file():
         raise PipelineError(f"the manifest {path} does not exist")
     if path.stat().st_size > MAX_BYTES:
@@ -46,7 +49,7 @@ def read_manifest(path: Path) -> pd.DataFrame:
                     raise ValueError("some rows have a split and some have none")
             except ValueError as fault:
                 raise ValueError(f"line {line}: {fault}") from None
-            frames.append(frame)
+            frames.append(frame | {"place": f"line {line}"})
     except UnicodeDecodeError:
         raise PipelineError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
     except (ValueError, csv.Error) as fault:
@@ -99,8 +102,6 @@ def _frame(cells: dict[str, str], folder: Path) -> dict[str, Any]:
     }
     for name in ("rgb", "depth"):
         frame[name] = folder / os.path.expanduser(cells[name].replace("\\", "/"))
-        if not frame[name].is_file():
-            raise ValueError(f"{frame[name]} does not exist")
     return frame | {name: _number(name, cells.get(name, "")) for name in NUMBERS}
 
 

@@ -1,12 +1,8 @@
 """From a row of the catalogue to a frame. Nothing after this knows where frames came from."""
 
-import math
 import zlib
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from PIL import Image
 
 from pipeline.dataset.frame import Frame, make_frame
 from pipeline.errors import DamagedFrameError, PipelineError
@@ -14,6 +10,7 @@ from pipeline.kinect.calibration import COLOUR
 from pipeline.kinect.projection import project_depth, undistort_colour
 from pipeline.kinect.recording import decode_colour, decode_disparity
 from pipeline.sources.catalogue import LIST_AGAIN, content_digest
+from pipeline.sources.images import read_pair
 from pipeline.sources.labelled import read_picture
 
 
@@ -69,34 +66,8 @@ def _files(row: dict[str, Any]) -> Frame:
     paths = [Path(row["rgb"]), Path(row["depth"])]
     if content_digest(paths) != row["digest"]:
         raise PipelineError(f"{row['id']} or its depth changed since it was listed; run again")
-    rgb, depth = _image(paths[0], colour=True), _image(paths[1], colour=False)
-    if depth.ndim == 3 and (depth[..., :3] == depth[..., :1]).all():
-        depth = depth[..., 0]
-    if depth.ndim != 2:
-        raise PipelineError(f"the depth of {row['id']} is a colour picture, not one value a pixel")
-    if depth.shape != rgb.shape[:2]:
-        sizes = ["{1}×{0}".format(*image.shape) for image in (rgb, depth)]
-        raise PipelineError(f"{row['id']} is {sizes[0]}, but its depth is {sizes[1]}")
-    scale = row["depth_scale"]
-    if math.isnan(scale):
-        if depth.dtype.itemsize == 1:
-            raise PipelineError(f"the depth of {row['id']} has 8 bits, so it needs a depth_scale")
-        scale = 1 if depth.dtype.kind == "f" else 1000
-    return make_frame(rgb, (row["fx"], row["fy"], row["cx"], row["cy"]), depth=depth / scale)
-
-
-def _image(path: Path, colour: bool) -> np.ndarray:
-    """Pixels as stored: a pair is aligned by its rows and columns, whatever EXIF says."""
-    try:
-        if not colour and path.suffix.lower() == ".npy":
-            return np.load(path).squeeze()
-        with Image.open(path) as image:
-            if colour and image.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
-                return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
-            return np.asarray(image.convert("RGB") if colour or image.mode == "P" else image)
-    except (OSError, ValueError, EOFError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = str(error).replace(str(path), path.resolve().name)
-        raise DamagedFrameError(f"cannot read {path.resolve().name} ({cause})") from None
+    rgb, depth = read_pair(row)
+    return make_frame(rgb, (row["fx"], row["fy"], row["cx"], row["cy"]), depth=depth)
 
 
 _READERS = {"raw": _raw, "labelled": _labelled, "files": _files}

@@ -19,10 +19,11 @@ class RoomSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class SourceSettings:
-    """One of: `rooms`; `manifest`; or `labelled` and `splits`, with or without `raw`."""
+    """One of: `rooms`; `manifest`; `folder`; or `labelled` and `splits`, with or without `raw`."""
 
     rooms: RoomSettings | None = None
     manifest: _Location | None = None
+    folder: _Location | None = None
     labelled: _Location | None = None
     splits: _Location | None = None
     raw: _Location | None = None
@@ -30,9 +31,9 @@ class SourceSettings:
     max_missing_scenes: Annotated[float, Rule("from 0 to 1", lambda share: 0 <= share <= 1)] = 0.1
 
     def __post_init__(self) -> None:
-        given = [key for key in ("rooms", "manifest", "labelled") if getattr(self, key)]
+        given = [key for key in ("rooms", "manifest", "folder", "labelled") if getattr(self, key)]
         if not given:
-            raise ValueError("manifest, labelled or rooms must be given")
+            raise ValueError("manifest, folder, labelled or rooms must be given")
         if len(given) > 1:
             raise ValueError(f"{given[0]} and {given[1]} cannot both be given")
         if self.labelled and not self.splits:

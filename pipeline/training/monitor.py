@@ -33,10 +33,16 @@ class RunMonitor(Monitor):
         self.run.add("train", seen, values)
 
     def validate(self, seen: int) -> dict[str, float]:
-        """Pooled over whole frames. Nothing is chosen by it, so training does not depend on it."""
+        """Nothing is chosen by it, so training does not depend on it."""
+        if point := self.score(self.validation):
+            self.run.add("validation", seen, point)
+        return point
+
+    def score(self, store: Store, step: int = 1) -> dict[str, float]:
+        """Pooled over whole frames, of which every `step`th is taken."""
         was_training = self.model.training
         predictions = predict_store(
-            self.model.eval(), self.validation, self.depth_range, self.device
+            self.model.eval(), store, self.depth_range, self.device, step=step
         )
         sums = [
             error_sums(depth, self.depth_range.metres(frame.get("filled", frame["depth"])))
@@ -46,9 +52,7 @@ class RunMonitor(Monitor):
         if not any(frame[0] for frame in sums):
             return {}
         metrics = metrics_of(sum(sums[1:], sums[0]))
-        point = {name: metrics[name] for name in ("abs_rel", "d1", "rmse")}
-        self.run.add("validation", seen, point)
-        return point
+        return {name: metrics[name] for name in ("abs_rel", "d1", "rmse")}
 
     def wants_state(self, finished: bool) -> bool:
         return self.checkpoint.is_due(finished)

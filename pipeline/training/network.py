@@ -2,13 +2,14 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import asdict, fields
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.dataset.batches import TrainingData
-from pipeline.errors import NotFiniteError, PipelineError
+from pipeline.errors import PipelineError, noticing_divergence
 from pipeline.models.device import half_type
 from pipeline.models.method import Method, Monitor
 from pipeline.training import team
@@ -50,6 +51,7 @@ class Network(Method):
 
     def __init__(self, settings: TrainingSettings) -> None:
         super().__init__(settings)
+        self._has_parent = False
         self.register_buffer("pixel_mean", 255 * torch.tensor(_IMAGENET_MEAN))
         self.register_buffer("pixel_std", 255 * torch.tensor(_IMAGENET_STD))
 
@@ -65,14 +67,26 @@ class Network(Method):
         """Levels [N, H, W, 3] from 0 to 255, to metres [N, 128, 160]."""
         return self.head(self.features([self._normalise(level) for level in levels]))
 
+    def continue_from(self, parent: Method) -> None:
+        try:
+            self.load_state_dict(parent.state_dict())
+        except RuntimeError:
+            ours, theirs = asdict(self.settings), asdict(parent.settings)
+            shared = {field.name for field in fields(TrainingSettings)}
+            keys = ["method"] if ours["method"] != theirs["method"] else ours.keys() - shared
+            needed = ", ".join(f"{k}: {theirs[k]}" for k in sorted(keys) if ours[k] != theirs[k])
+            raise PipelineError(
+                f"{ours['starts_from']} has other layers than this model: it has {needed}"
+            ) from None
+        self._has_parent = True
+
     def fit(self, data: TrainingData, device: torch.device, monitor: Monitor) -> None:
-        self.head.start_at(data.typical_depth)
+        if not self._has_parent:
+            self.head.start_at(data.typical_depth)
         data = data if self.settings.augment else data.unchanged()
         try:
-            with team.noticing_losses():
+            with noticing_divergence(), team.noticing_losses():
                 train(self.stepper(device, len(data.samples)), self.levels, data, monitor)
-        except NotFiniteError as fault:
-            raise PipelineError(f"training diverged: {fault}; lower learning_rate") from None
         except RuntimeError as error:
             if not isinstance(error, torch.OutOfMemoryError) and _NO_MEMORY not in str(error):
                 raise

@@ -1,7 +1,7 @@
 """How a network is trained. The defaults are the PTSN paper's."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pipeline.models.registry import ModelSettings
 from pipeline.settings import Count, NonNegative, Positive, Rule, Share
@@ -12,6 +12,8 @@ _Zoom = Annotated[float, Rule("from 1 to 4", lambda zoom: 1 <= zoom <= 4)]
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings(ModelSettings):
+    uses_gpu: ClassVar[bool] = True
+
     epochs: Count = 30
     batch_size: Count = 16
     accumulate: Count = 1  # parts that each process's share of a batch is cut into

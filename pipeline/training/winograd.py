@@ -1,4 +1,4 @@
-"""Convolutions for training on a CPU, by Winograd's minimal filtering.
+"""Convolutions on a CPU, by Winograd's minimal filtering.
 
 A map is cut into overlapping tiles. In the right basis a tile's convolution is one product for
 each of its points, so a layer is a batch of matrix products, with as little as a quarter of the
@@ -26,6 +26,9 @@ _TILES_AT_ONCE = 256  # about; the work then stays in the cache
 class WinogradConvolutions(TorchFunctionMode):
     """Within this, the convolutions that gain by it are computed here."""
 
+    def convolve(self, x: Tensor, weight: Tensor, padding: Pair) -> Tensor:
+        return _Convolution.apply(x, weight, padding)
+
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
@@ -34,9 +37,21 @@ class WinogradConvolutions(TorchFunctionMode):
             plain = (stride, dilation, groups) == ((1, 1), (1, 1), 1) and type(padding) is tuple
             wide = min(weight.shape[:2]) >= _FEWEST_CHANNELS
             if plain and wide and 1 < max(weight.shape[2:]) <= len(_POINTS):
-                y = _Convolution.apply(x, weight, padding)
-                return y if bias is None else y + bias[:, None, None]
+                y = self.convolve(x, weight, padding)
+                return y if bias is None else y.add_(bias[:, None, None])
         return func(*args, **kwargs or {})
+
+
+class FrozenWinogradConvolutions(WinogradConvolutions):
+    """For predicting: each weight is brought into the basis once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kernels = cache(lambda weight: _kernels_of(weight).contiguous())
+
+    def convolve(self, x: Tensor, weight: Tensor, padding: Pair) -> Tensor:
+        kept = isinstance(weight, torch.nn.Parameter)  # any other was made for this call
+        return _convolve(x, weight, padding, self._kernels if kept else _kernels_of)
 
 
 class _Convolution(torch.autograd.Function):
@@ -67,15 +82,22 @@ class _Basis(NamedTuple):
     step: Pair  # between tiles, and the size of an output tile
 
 
-def _convolve(x: Tensor, weight: Tensor, padding: Pair) -> Tensor:
+def _kernels_of(weight: Tensor) -> Tensor:
+    """[points, inputs, outputs]."""
+    kernels = _basis(*weight.shape[2:]).kernel @ weight.permute(2, 3, 0, 1).flatten(0, 1).flatten(1)
+    return kernels.view(-1, *weight.shape[:2]).mT
+
+
+def _convolve(
+    x: Tensor, weight: Tensor, padding: Pair, kernels_of: Callable[[Tensor], Tensor] = _kernels_of
+) -> Tensor:
     outputs, inputs, *taps = weight.shape
     if max(outputs, inputs) < _FEWEST_CHANNELS_FORWARD:
         return F.conv2d(x, weight, padding=padding)
     basis = _basis(*taps)
     size = [x.shape[2 + axis] + 2 * padding[axis] - taps[axis] + 1 for axis in (0, 1)]
     rows, columns = grid = _grid(size, basis)
-    kernels = basis.kernel @ weight.permute(2, 3, 0, 1).flatten(0, 1).flatten(1)
-    kernels = kernels.view(-1, outputs, inputs).mT
+    kernels = kernels_of(weight)
     y = x.new_empty(len(x), rows, basis.step[0], columns, basis.step[1], outputs)
     parts = _transformed(x, basis.input, basis.tile, basis.step, grid, padding)
     for into, part in zip(y.split(_images_at_once(grid)), parts, strict=True):

@@ -44,8 +44,8 @@ def test_a_sources_own_split_is_kept(splits):
         (catalogue([5]), "none of the 1 scene.s. is in the test split"),
         (catalogue([1, 1], "test"), "is in the train split"),
         (
-            catalogue([1, 1], ["train", "test"]).assign(digest="a-b"),
-            "the same image is in two splits",
+            catalogue([1, 1], ["train", "test"]).assign(look="5a" * 32),
+            "the same image, or nearly, is in two splits",
         ),
     ],
 )

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from pipeline.evaluation.settings import EvaluateSettings
 from pipeline.evaluation.statistics import intervals
 from pipeline.models.registry import build_model, parse_model
 from tests.support.frames import CAMERA, frame_of, store_of
+from tests.support.photos import CARD
 
 
 def scorer_of(protocol, pairs):
@@ -87,6 +89,7 @@ def test_every_metric_follows_its_formula():
         "sq_rel": np.mean((p - g) ** 2 / g),
         "silog": 100 * e.std(),
     }
+    expected["rmse_percent"] = 10 * expected["rmse"]
     assert score("paper", (frame, p)) == pytest.approx(expected, rel=1e-4)
 
 
@@ -112,7 +115,12 @@ def scores_of_map(tmp_path, depth, trained_on=(), **settings):
     store = store_of(tmp_path / "test", [frame_of(2.0)])
     cpu = torch.device("cpu")
     return score_store(
-        model, trained_on, store, EvaluateSettings(**settings), DepthRange(), cpu
+        model,
+        replace(CARD, scenes=trained_on),
+        store,
+        EvaluateSettings(**settings),
+        DepthRange(),
+        cpu,
     ).metrics
 
 
@@ -153,9 +161,21 @@ def test_scenes_add_up_to_the_scores_and_the_extremes_are_kept(tmp_path):
     model.depth[:] = 2
     frames = [frame_of(metres) for metres in (4.0, 2.0, 0.0, 8.0, 2.5, 5.0)]
     store = store_of(tmp_path / "test", frames, scene=list("bbacca"))
-    scores = score_store(model, [], store, EvaluateSettings(), DepthRange(), torch.device("cpu"))
+    scores = score_store(
+        model,
+        replace(CARD, scenes=[]),
+        store,
+        EvaluateSettings(),
+        DepthRange(),
+        torch.device("cpu"),
+    )
     assert [each.abs_rel for each in scores.extremes] == pytest.approx([0, 0.2, 0.6, 0.75])
     assert [scene[0] for scene in scores.scenes["bts"]] == [1, 2, 2]
     for measure, metrics in scores.metrics.items():
         found = intervals(measure, np.array([scores.scenes[measure]]))
-        assert {name: each.value for name, each in found.items()} == pytest.approx(metrics)
+        assert {name: each.value for name, each in found.items()} == pytest.approx(
+            {name: metrics[name] for name in found}
+        )
+    assert scores.metrics["paper"]["rmse_percent"] == pytest.approx(
+        10 * scores.metrics["paper"]["rmse"]
+    )

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from pipeline.errors import DamagedFrameError, PipelineError
-from pipeline.sources.linked import catalogue_manifest
+from pipeline.sources.linked import catalogue_files
 from pipeline.sources.manifest import read_manifest
 from pipeline.sources.reading import read_for_scoring, read_for_training
 from tests.support.frames import write_pair
@@ -43,14 +43,13 @@ def manifest(tmp_path):
 def test_as_people_save_it_reads_like_a_clean_one(manifest, text):
     clean = read_manifest(manifest(CLEAN))
     assert list(clean.scene) == ["007", "NA"]
-    assert read_manifest(manifest(text)).equals(clean)
+    assert read_manifest(manifest(text)).drop(columns="place").equals(clean.drop(columns="place"))
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         (CLEAN.replace("scene", "room"), "no header names the columns rgb, depth and scene"),
-        (CLEAN.replace("b_depth", "c_depth"), r"line 3: .*c_depth.png does not exist"),
         (CLEAN.replace("NA", ""), "line 3: the scene cell is empty"),
         (CLEAN.replace("test", "tset"), "line 3: split must be train, validation or test"),
         (CLEAN.replace("test", ""), "line 3: some rows have a split and some have none"),
@@ -62,7 +61,7 @@ def test_as_people_save_it_reads_like_a_clean_one(manifest, text):
         (CLEAN.encode("utf-16"), "is not UTF-8 text"),
         ("rgb,depth,scene\n", "lists no frames"),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_a_fault_is_named_with_its_line(manifest, text, message):
     with pytest.raises(PipelineError, match=message):
@@ -80,7 +79,9 @@ def row_with(tmp_path, depth, name="d.png", scale=""):
         tmp_path / name
     )
     (tmp_path / "m.csv").write_text(f"rgb,depth,scene,depth_scale\na.png,{name},s,{scale}\n")
-    return catalogue_manifest(tmp_path / "m.csv", tmp_path / "links", 1).iloc[0].to_dict()
+    return (
+        catalogue_files(read_manifest(tmp_path / "m.csv"), tmp_path / "links", 1).iloc[0].to_dict()
+    )
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,9 @@ def test_a_damaged_image_is_left_out_of_training_but_stops_scoring(tmp_path):
     (tmp_path / "a.png").write_bytes((tmp_path / "a.png").read_bytes()[:2000])
     with pytest.raises(PipelineError, match="changed since it was listed"):
         read_for_training(row)
-    row = catalogue_manifest(tmp_path / "m.csv", tmp_path / "links", 1).iloc[0].to_dict()
+    row = (
+        catalogue_files(read_manifest(tmp_path / "m.csv"), tmp_path / "links", 1).iloc[0].to_dict()
+    )
     with pytest.raises(DamagedFrameError, match=r"cannot read a\.png"):
         read_for_training(row)
     with pytest.raises(PipelineError, match=r"the held-out frame a\.png is damaged"):

@@ -16,6 +16,8 @@ from pipeline.training.monitor import RunMonitor
 TINY = {
     "mean": {},
     "dino": {"input_width": 56, "epochs": 1, "batch_size": 2},
+    "patch": {"patches": 256, "early_patches": 128, "hidden": [8], "components": 8},
+    "svr": {"positions": 100},
     "ptsn": {"width": 1, "epochs": 1, "batch_size": 2},
 }
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

@@ -34,7 +34,7 @@ def training_data(folder, frames, samples=None):
         make_pyramid(store, settings, DepthRange(), {"position": n}) for n in range(len(frames))
     ]
     table = plan_samples(len(frames), AugmentSettings(samples=samples))
-    return TrainingData(store, store_of(folder / "pyramid", levels), table)
+    return TrainingData(store, store_of(folder / "pyramid", levels), table, DepthRange())
 
 
 def write_pair(folder, name, seed, size=(48, 64)):

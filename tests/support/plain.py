@@ -43,11 +43,16 @@ class LiteralUpConv(nn.Module):
         return F.relu(self.main(x) + self.shortcut(x))
 
 
-def plain_stepper(network, literal):
-    """Steps a copy of a PTSN in eager fp32, in PyTorch's default layout, with its default SGD."""
-    model = copy.deepcopy(network).to(memory_format=torch.contiguous_format).train()
+def in_default_layout(network):
+    model = copy.deepcopy(network).to(memory_format=torch.contiguous_format)
     for stream in (model.stream1, model.stream2, model.stream3):
         stream.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
+    return model
+
+
+def plain_stepper(network, literal):
+    """Steps a copy of a PTSN in eager fp32, in PyTorch's default layout, with its default SGD."""
+    model = in_default_layout(network).train()
     for number, block in enumerate(model.decoder):
         if literal and isinstance(block, UpConv):
             model.decoder[number] = LiteralUpConv(block)

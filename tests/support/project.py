@@ -50,7 +50,7 @@ class Project:
                 profile["weights"] = {}
                 profile["sample"]["frames"], profile["augment"]["samples"] = 6, 12
                 profile["evaluate"]["examples"] = 1
-                profile["models"]["ptsn"].update(TINY_PTSN)
+                profile["models"].get("ptsn", {}).update(TINY_PTSN)
                 if profile["name"] != "ablations":
                     for name in set(profile["models"]) - {"mean", "ptsn"}:
                         del profile["models"][name]
@@ -112,7 +112,10 @@ class Project:
         """The stages that ran, less the profile's name."""
         output = self.run("dvc", "repro", *arguments)
         stages = re.findall(r"^Running stage '(.+)':", output, re.MULTILINE)
-        return {re.sub(r"@(demo|ablations|paper|labelled|custom)$", "", stage) for stage in stages}
+        return {
+            re.sub(r"@(demo|ablations|paper|labelled|custom|washington)$", "", stage)
+            for stage in stages
+        }
 
     def error_of(self, *command):
         """The one line that a failing command gives."""

@@ -13,6 +13,7 @@ from pipeline.errors import PipelineError
 from pipeline.models.device import choose_device
 from pipeline.training.optimiser import make_optimiser
 from pipeline.training.step import Stepper
+from pipeline.training.zoom import zoom_in
 from tests.support.fitting import DEVICES, NEEDS_GPU, fit, new_model, tiny
 from tests.support.frames import frame_of, training_data
 from tests.support.gradients import gradients
@@ -124,3 +125,16 @@ def test_the_gpu_benchmark_runs_with_no_workflow_tool():
     small = ["--device=cpu", "--width=1", "--batch=1", "--steps=2", "--frames=2"]
     output = subprocess.check_output([sys.executable, "-c", code, *small], cwd=ROOT, text=True)
     assert "× as fast" in output
+
+
+def test_zooming_keeps_each_depth_with_its_pixel_and_brings_it_nearer():
+    torch.manual_seed(0)
+    ramp = torch.linspace(2, 6, 160).expand(16, 128, -1)
+    holed = ramp * (torch.arange(128)[:, None] // 16 != 4)
+    (image,), depth = zoom_in([ramp[..., None].expand(-1, -1, -1, 3)], holed, most=2)
+    magnified = (ramp[:, 0, 100] - ramp[:, 0, 60]) / (image[:, 0, 100, 0] - image[:, 0, 60, 0])
+    assert magnified.min() == pytest.approx(1, abs=1e-3)
+    assert 1.5 < magnified.max() <= 2
+    expected = image[..., 0] / magnified[:, None, None]
+    torch.testing.assert_close(depth, expected * (depth > 0), atol=0.01, rtol=0)
+    assert 0.7 < (depth > 0).float().mean() < 0.88

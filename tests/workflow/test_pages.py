@@ -1,5 +1,6 @@
 """The report and MLflow's UI, in a real browser."""
 
+import json
 import os
 import re
 import shutil
@@ -12,9 +13,11 @@ import requests
 from playwright.sync_api import sync_playwright
 
 from pipeline.report.page import Dataset, Result, render_page
+from pipeline.report.published import patch_report
 from pipeline.report.settings import ReportSettings
 from pipeline.runs.records import read_record
 from pipeline.tables import read_table
+from tests.support.fitting import TINY
 from tests.support.server import refusing_url
 
 
@@ -67,7 +70,9 @@ def test_table_2_stands_beside_the_official_frames_and_names_stay_text(page, fin
         left_out=left_out,
         preview=b"",
     )
-    result = Result(name="ptsn", training=training, scoring=scoring, examples=b"", extremes=b"")
+    result = Result(
+        name="ptsn", training=training, scoring=scoring, examples=b"", extremes=b"", exhibits={}
+    )
     page.set_content(render_page("paper", [result], dataset, ReportSettings(note=hostile)))
 
     row = page.locator("#paper tr", has=page.get_by_text("PTSN", exact=True)).inner_text()
@@ -113,3 +118,40 @@ def test_the_ui_shows_the_runs_and_their_files_after_the_project_has_moved(page,
     finally:
         os.killpg(ui.pid, signal.SIGKILL)
         ui.wait()
+
+
+def test_the_second_papers_methods_have_their_table_and_pictures(page, project):
+    with project.params() as params:
+        for method, more in (("svr", {}), ("patch", {"pretraining": "rbm", "refinement": 0.5})):
+            entry = {"method": method, "starts_from": "nothing"} | TINY[method] | more
+            params["profile"]["models"][method] = entry
+    assert project.repro() == {
+        "train@svr",
+        "train@patch",
+        "evaluate@svr",
+        "evaluate@patch",
+        "report",
+    }
+    page.goto((project / "data/demo/report/index.html").as_uri())
+
+    name, fitted, test, *_ = page.locator("#percent tbody tr").nth(2).inner_text().split()
+    training = project.json("data/demo/training/svr/record.json")["fit"]["rmse"]
+    percent = project.json("data/demo/metrics/svr.json")["paper"]["rmse_percent"]
+    assert (name, fitted, test) == ("svr", f"{10 * training:.1f}", f"{percent:.1f}")
+    shown = page.eval_on_selector_all(
+        ".exhibits img", "all => all.map(i => i.naturalWidth && i.alt)"
+    )
+    assert [title.split()[0] for title in shown] == [
+        "PCA:",
+        "The",
+        *["First-layer"] * 2,
+        *["Joint"] * 2,
+    ]
+    settings = project.json("data/demo/training/patch/record.json")["settings"]
+    assert patch_report(settings) == (7.0, 13.4)
+
+    project.edit_code("pipeline/models/patch/branch.py")
+    assert set(json.loads(project.run("dvc", "status", "--json"))) == {
+        "train@patch",
+        "evaluate@patch",
+    }

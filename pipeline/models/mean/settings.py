@@ -1,10 +1,8 @@
 from dataclasses import dataclass
 
-from pipeline.models.registry import NOTHING, ModelSettings
+from pipeline.models.registry import FromScratchSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(ModelSettings):
-    def __post_init__(self) -> None:
-        if self.starts_from != NOTHING:
-            raise ValueError(f"starts_from must be {NOTHING} for the mean map")
+class Settings(FromScratchSettings):
+    pass

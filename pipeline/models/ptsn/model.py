@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from pipeline.errors import PipelineError
 from pipeline.models.ptsn import streams
-from pipeline.models.ptsn.settings import Settings
+from pipeline.models.ptsn.settings import PAPER_WIDTH, Settings
 from pipeline.models.ptsn.upconv import UpConv
 from pipeline.training.network import DepthHead, Network
 
@@ -57,6 +57,11 @@ class Model(Network):
         return multiples
 
     def start_from(self, weights: Path) -> None:
+        if 2 not in self.settings.streams or self.settings.width != PAPER_WIDTH:
+            raise PipelineError(
+                f"to start from {self.settings.starts_from}, which is not a trained model, "
+                f"streams must include 2 and width must be {PAPER_WIDTH}"
+            )
         tensors = {name: t for name, t in load_file(weights).items() if not name.startswith("fc.")}
         try:
             self.stream2.load_state_dict(tensors)

@@ -1,7 +1,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.models.registry import NOTHING
 from pipeline.settings import Count, Positive, Share
 from pipeline.training.settings import TrainingSettings
 
@@ -23,10 +22,4 @@ class Settings(TrainingSettings):
         if not self.streams or list(self.streams) != sorted(set(self.streams)):
             raise ValueError(
                 f"streams must list some of 1, 2, 3 in order, not {list(self.streams)}"
-            )
-        if self.starts_from != NOTHING and 2 not in self.streams:
-            raise ValueError(f"starts_from must be {NOTHING} without stream 2, which it is for")
-        if self.starts_from != NOTHING and self.width != PAPER_WIDTH:
-            raise ValueError(
-                f"width must be {PAPER_WIDTH} to start from {self.starts_from}, not {self.width}"
             )

@@ -76,6 +76,8 @@ class UpConv(nn.Module):
 
 def interleave_together(x: Tensor, layers: list[Any]) -> list[Tensor]:
     """Each `InterleavedConv` of x. Kernels that read x and have one shape run as one."""
+    if not layers[0].training:  # joining the kernels pays only with a backward pass
+        return [_weave([phase(x) for phase in layer.phases]) for layer in layers]
     by_shape: dict[tuple[int, ...], list[SameConv]] = {}
     for layer in layers:
         for phase in layer.phases:

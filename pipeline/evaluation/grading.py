@@ -1,0 +1,82 @@
+"""Scoring a folder of predictions that anyone made, as the `evaluate` stage would."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from pipeline.dataset.frame import DepthRange, Frame, place, place_depth, window_of
+from pipeline.errors import NotFiniteError, PipelineError
+from pipeline.evaluation.protocols import PROTOCOLS, Scorer
+from pipeline.inference.naming import possible_names
+from pipeline.parallel import in_threads
+from pipeline.progress import progress_bar
+from pipeline.sources.images import read_depth
+
+_ENDINGS = (".npy", ".png")  # the exact one first
+_MOST_STRETCHED = 1.1  # PTSN's 160×128 stands for 640×480
+
+
+def grade(
+    folder: Path, frames: pd.DataFrame, depth_range: DepthRange, workers: int
+) -> dict[str, Scorer]:
+    """Of the test frames; or of all, where there is no split."""
+    frames = frames[frames.split.isin(["test", ""])]
+    if frames.empty:
+        raise PipelineError("the truth has no frame in the test split")
+
+    def read(row: dict[str, Any]) -> tuple[Frame, np.ndarray]:
+        truth = read_depth(row["depth"], row["depth_scale"], f"the depth of {row['id']}")
+        window, prediction = window_of(truth), _read_prediction(row["prediction"], truth)
+        placed = place(prediction, window, cv2.INTER_LINEAR).clip(depth_range.min, depth_range.max)
+        return {"depth": place_depth(truth, window), "window": window}, placed
+
+    rows = frames.assign(prediction=_match(folder, frames)).to_dict("records")
+    scorers = {name: Scorer(protocol, depth_range) for name, protocol in PROTOCOLS.items()}
+    for pair in progress_bar("score", len(rows), iterable=in_threads(read, rows, workers)):
+        for scorer in scorers.values():
+            scorer.add(*pair)
+    return scorers
+
+
+def _match(folder: Path, frames: pd.DataFrame) -> list[Path]:
+    if not folder.is_dir():
+        raise PipelineError(f"{folder} is not a folder")
+    present = {str(path.relative_to(folder)) for path in folder.rglob("*")}
+    owners: dict[str, str] = {}
+    missing = []
+    for frame, rgb in zip(frames.id, frames.rgb, strict=True):
+        names = (
+            name + end
+            for name in possible_names(rgb.parent.resolve() / rgb.name)
+            for end in _ENDINGS
+        )
+        if not (file := next((name for name in names if name in present), None)):
+            missing.append(frame)
+        elif owners.setdefault(file, frame) != frame:
+            raise PipelineError(
+                f"{folder / file} could be the prediction of {owners[file]} or of {frame}; "
+                "put each in a folder named as its image's"
+            )
+    if missing:
+        raise PipelineError(
+            f"{folder} has no prediction for {len(missing)} of {len(frames)} frames, "
+            f"first {missing[0]}"
+        )
+    return [folder / file for file in owners]
+
+
+def _read_prediction(path: Path, truth: np.ndarray) -> np.ndarray:
+    metres = read_depth(path, math.nan, str(path)).astype(np.float32)
+    if not np.isfinite(metres).all():
+        raise NotFiniteError(f"{path} holds NaN or infinity")
+    stretch = metres.shape[0] * truth.shape[1] / (metres.shape[1] * truth.shape[0])
+    if not 1 / _MOST_STRETCHED < stretch < _MOST_STRETCHED:
+        sizes = ["{1}×{0}".format(*image.shape) for image in (metres, truth)]
+        raise PipelineError(
+            f"{path} is {sizes[0]}, which is not the shape of its truth, {sizes[1]}"
+        )
+    return metres

@@ -1,0 +1,1 @@
+"""Photos in; depth, point clouds and exported models out."""

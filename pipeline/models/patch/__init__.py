@@ -1,0 +1,1 @@
+"""A local and a global network over small patches, with optional dictionaries."""

@@ -1,0 +1,1 @@
+"""Kernel regression on the texture features of Saxena, Chung and Ng (2005)."""

@@ -1,0 +1,44 @@
+"""Opening an image file of any common kind, with one limit and one form of error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from pillow_heif import register_heif_opener
+
+from pipeline.errors import DamagedFrameError, PipelineError
+
+MOST_PIXELS = 250_000_000
+_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "TGA")
+
+register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit would refuse a phone's 200 megapixels
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, EOFError, SyntaxError, KeyError) as error:
+        cause = str(error).replace(str(path), path.resolve().name)
+        raise DamagedFrameError(f"cannot read {path.resolve().name} ({cause})") from None
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    with reading(path), Image.open(path, formats=_FORMATS) as image:
+        if image.width * image.height > MOST_PIXELS:
+            raise PipelineError(
+                f"{path.resolve().name} is {image.width}×{image.height}, past the limit of "
+                f"{MOST_PIXELS // 10**6} megapixels"
+            )
+        yield image
+
+
+def as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    image.info.pop("transparency", None)  # else a palette's gives a warning
+    return image if image.mode == "RGB" else image.convert("RGB")
