@@ -203,6 +203,7 @@ def test_folded_norms_and_winograd_change_no_prediction(tmp_path, settings):
     for norm in (m for m in network.modules() if isinstance(m, torch.nn.BatchNorm2d)):
         for values in (norm.weight.data, norm.running_mean, norm.running_var):
             values.uniform_(0.5, 1.5)
+        norm.running_mean -= 1
     save_model(tmp_path / "m", network, CARD)
     rgb = picture(640, 480)
     plain = Deployed(network.eval(), CARD)(torch.from_numpy(rgb)[None])[0].detach().numpy()
