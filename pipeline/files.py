@@ -42,6 +42,17 @@ def link(path: Path, target: Path) -> None:
     path.symlink_to(os.path.relpath(target, parent) if inside else target)
 
 
+def files_under(folder: Path) -> list[Path]:
+    """At any depth and through links, but for hidden folders. Each real folder is entered once."""
+    found, entered = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        fresh = (real := os.path.realpath(parent)) not in entered
+        entered.add(real)
+        folders[:] = sorted(name for name in folders if fresh and name[0] != ".")
+        found += [Path(parent, name) for name in sorted(names) if fresh]
+    return found
+
+
 def write_json(path: Path, value: object) -> None:
     with atomic(path) as partial:
         partial.write_text(json.dumps(value, indent=1, allow_nan=False) + "\n")

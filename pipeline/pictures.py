@@ -21,7 +21,9 @@ Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit would refuse a phone's 200 m
 def reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, EOFError, SyntaxError, KeyError) as error:
+    except (PipelineError, MemoryError):
+        raise
+    except Exception as error:  # decoders meet damage with errors of every kind
         cause = str(error).replace(str(path), path.resolve().name)
         raise DamagedFrameError(f"cannot read {path.resolve().name} ({cause})") from None
 
@@ -38,7 +40,12 @@ def open_image(path: Path) -> Iterator[Image.Image]:
 
 
 def as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode[0] in "IF":  # Pillow would clip these, not scale them
+        grey = np.asarray(image)
+        if image.mode == "F" or (image.mode == "I" and not 255 < grey.max() < 65536):
+            raise PipelineError(
+                "an image of 32 bits does not say what is white; save it with 8 or 16"
+            )
+        image = Image.fromarray((grey >> 8).astype(np.uint8))
     image.info.pop("transparency", None)  # else a palette's gives a warning
     return image if image.mode == "RGB" else image.convert("RGB")

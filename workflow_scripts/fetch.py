@@ -77,7 +77,8 @@ def main(stage: Stage) -> None:
 
 def checked(stage: Stage, source: Path, frames: pd.DataFrame) -> pd.DataFrame:
     """What `ptsn check` finds stops the run, but for frames that later stages can leave out."""
-    found = inspect(frames, stage.untracked("profile.depth", DepthRange), stage.workers)
+    fixed = stage.settings("source", SourceSettings).fixed_camera
+    found = inspect(frames, stage.untracked("profile.depth", DepthRange), fixed, stage.workers)
     if faults := found.faults:
         more = f" (and {len(faults) - 1} more, which `ptsn check` lists)" * (len(faults) > 1)
         raise PipelineError(f"{source}: {faults[0]}{more}")

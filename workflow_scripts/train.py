@@ -136,16 +136,13 @@ def card_of(data: TrainingData, parent: Card | None) -> Card:
 
 
 def refuse_held_out_scenes(stage: Stage, data: TrainingData, card: Card) -> None:
-    """A last guard. It cannot change a result, so the scene list is not among the deps."""
+    """A last guard. It cannot change a result, so the scene lists are not among the deps."""
     splits = read_table(stage.data / "split/scenes.csv").set_index("scene").split
     for scene in data.scenes:
         if (split := splits.get(scene)) != "train":
             kind = f"a {split} scene" if split else "which is in no split"
             raise PipelineError(f"the training frames include {scene!r}, {kind}")
-    for scene in splits.index[splits != "train"].intersection(card.scenes):
-        raise PipelineError(
-            f"the parent of this model trained on {scene!r}, a {splits[scene]} scene here"
-        )
+    card.refuse_seen(read_table(stage.data / "split/held_out.csv"))
 
 
 if __name__ == "__main__":

@@ -57,12 +57,13 @@ def score(
 def check(
     source: Annotated[Path, Argument(help="A manifest, or a folder in a known layout.")],
     max_depth: _Metres = 10.0,
+    fixed_camera: Annotated[bool, Option("--fixed-camera", help="As source.fixed_camera.")] = False,
     as_json: _Json = False,
 ) -> None:
     """Find what is wrong with a data set, row by row."""
     from pipeline.cli.datasets import check_source
 
-    check_source(source, max_depth, as_json)
+    check_source(source, max_depth, fixed_camera, as_json)
 
 
 @app.command()

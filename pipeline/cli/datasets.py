@@ -17,8 +17,10 @@ _WORKERS = min(16, os.cpu_count() or 1)
 _MOST_SHOWN = 50
 
 
-def check_source(source: Path, farthest: float, as_json: bool) -> None:
-    found = inspect(_read(source), parse(DepthRange, {"max": farthest}, "depth"), _WORKERS)
+def check_source(source: Path, farthest: float, fixed_camera: bool, as_json: bool) -> None:
+    found = inspect(
+        _read(source), parse(DepthRange, {"max": farthest}, "depth"), fixed_camera, _WORKERS
+    )
     frames, problems = found.frames, found.faults + found.unusable
     medians = frames.median_m.dropna()
     facts = {

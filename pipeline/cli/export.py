@@ -14,8 +14,7 @@ _MOST_PHOTOS = 32
 def export_model(places: list[Path], model: str, out: Path, int8: bool) -> None:
     if out.suffix.lower() != ".onnx":
         raise PipelineError(f"--out must end in .onnx, not {out}")
-    if not (photos := find_photos(places)):
-        raise PipelineError(f"there is no photo in {', '.join(map(str, places))}")
+    photos = find_photos(places)
     photos = photos[:: -(-len(photos) // _MOST_PHOTOS)]
     with model_file(model) as weights:
         view = DepthEstimator(weights, "cpu").view

@@ -7,8 +7,9 @@ from pipeline.cli.runs import model_file
 from pipeline.errors import PipelineError
 from pipeline.inference.batch import Job, predict_all
 from pipeline.inference.estimator import DepthEstimator, View, require_focal
-from pipeline.inference.formats import FORMATS
-from pipeline.inference.naming import claim, output_names, written_before
+from pipeline.inference.formats import FORMATS, Format
+from pipeline.inference.ledger import Ledger
+from pipeline.inference.naming import output_names
 from pipeline.inference.photos import find_photos
 from pipeline.progress import notice, progress_bar
 
@@ -21,19 +22,11 @@ def predict_photos(
     if unknown := sorted(wanted - set(FORMATS)):
         raise PipelineError(f"--format must be one of {', '.join(FORMATS)}, not {unknown[0]!r}")
     kinds = [kind for name, kind in FORMATS.items() if name in wanted]
-    earlier = {out.resolve() / name for name in written_before(out)}
-    if not (photos := [photo for photo in find_photos(places) if photo not in earlier]):
-        raise PipelineError(f"there is no photo in {', '.join(map(str, places))}")
+    jobs, ledger = _plan(find_photos(places), kinds, out)
     with model_file(model) as path:
         estimator = DepthEstimator(path, device)
 
-    names = output_names(photos)
-    claim(out, [name + kind.ending for name in names for kind in kinds], photos)
-    jobs = [
-        Job(photo, {out / (name + kind.ending): kind for kind in kinds})
-        for photo, name in zip(photos, names, strict=True)
-    ]
-    outcomes, origins = predict_all(estimator, jobs, focal), Counter[str]()
+    outcomes, origins = predict_all(estimator, jobs, ledger, focal), Counter[str]()
     for job in progress_bar("predict", len(jobs), "photo", iterable=jobs):
         if isinstance(outcome := next(outcomes), View):
             origins[outcome.focal_from] += 1
@@ -49,3 +42,17 @@ def predict_photos(
         )
     if failed := len(jobs) - origins.total():
         raise PipelineError(f"{failed} of {len(jobs)} photo(s) failed")
+
+
+def _plan(photos: list[Path], kinds: list[Format], out: Path) -> tuple[list[Job], Ledger]:
+    ledger, inputs = Ledger(out), {photo.resolve() for photo in photos}
+    jobs = [
+        Job(photo, {name + kind.ending: kind for kind in kinds})
+        for photo, name in zip(photos, output_names(photos), strict=True)
+    ]
+    for job in jobs:
+        for name in job.files:
+            if (out / name).resolve() in inputs:
+                raise PipelineError(f"{out / name} is one of the photos; choose another --out")
+            ledger.require_free(name, job.photo)
+    return jobs, ledger

@@ -81,7 +81,7 @@ def _write_shard(
                 digest.update(array.data)
             place = {"shard": number, "row": position, "digest": digest.hexdigest()[:16]}
             if "window" in frame:  # a picture, not its pyramid
-                place["look"] = look_of(frame["rgb"][region(frame["window"])])
+                place["look"] = row.get("look") or look_of(frame["rgb"][region(frame["window"])])
             outcomes.append(names | place | (describe(frame) if describe else {}))
     return outcomes
 

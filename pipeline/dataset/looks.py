@@ -1,5 +1,6 @@
 """Telling that two images are nearly the same, though one was resized, recompressed or retoned."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 
 import cv2
@@ -9,12 +10,19 @@ _WAVES = 16  # a look has one bit for each of this many by this many cosine wave
 _MOST_DIFFERING_BITS = 40
 _AT_ONCE = 1024
 
+IF_FIXED = "if the camera never moves, set source.fixed_camera"
+
 
 def look_of(rgb: np.ndarray) -> str:
     """A perceptual hash, in hexadecimal. A picture that is blank or only stripes has none."""
     grey = cv2.resize(rgb, (64, 64), interpolation=cv2.INTER_AREA).mean(2, dtype=np.float32)
     waves = cv2.dct(grey)[:_WAVES, :_WAVES]
     return np.packbits(waves > 0).tobytes().hex() if np.median(abs(waves)) > 0.1 else ""
+
+
+def exact_look_of(rgb: np.ndarray) -> str:
+    """One that only the very same pixels share, for a camera whose pictures are all alike."""
+    return hashlib.sha256(rgb.tobytes()).hexdigest()
 
 
 def lookalikes(these: Iterable[str], those: Iterable[str]) -> Iterator[tuple[int, int]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pipeline.dataset.looks import across_groups
+from pipeline.dataset.looks import IF_FIXED, across_groups
 from pipeline.dataset.shuffle import lots
 from pipeline.errors import PipelineError
 from pipeline.settings import Seed, Share
@@ -52,6 +52,6 @@ def held_out(catalogue: pd.DataFrame, scenes: pd.DataFrame) -> pd.DataFrame:
             f"{row.id} ({row.split})" for row in frames.iloc[[first, second]].itertuples()
         )
         raise PipelineError(
-            f"the same image, or nearly, is in two splits: {places}; drop one of them"
+            f"the same image, or nearly, is in two splits: {places}; drop one, or {IF_FIXED}"
         )
     return frames[frames.split != "train"]

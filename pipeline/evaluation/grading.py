@@ -1,6 +1,7 @@
 """Scoring a folder of predictions that anyone made, as the `evaluate` stage would."""
 
 import math
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,10 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from pipeline.dataset.frame import DepthRange, Frame, place, place_depth, window_of
+from pipeline.dataset.frame import MAX_MM, DepthRange, Frame, place, place_depth, window_of
 from pipeline.errors import NotFiniteError, PipelineError
 from pipeline.evaluation.protocols import PROTOCOLS, Scorer
+from pipeline.files import files_under
 from pipeline.inference.naming import possible_names
 from pipeline.parallel import in_threads
 from pipeline.progress import progress_bar
@@ -18,6 +20,7 @@ from pipeline.sources.images import read_depth
 
 _ENDINGS = (".npy", ".png")  # the exact one first
 _MOST_STRETCHED = 1.1  # PTSN's 160×128 stands for 640×480
+_MOST_MISJUDGED = 90  # more is another unit
 
 
 def grade(
@@ -45,14 +48,12 @@ def grade(
 def _match(folder: Path, frames: pd.DataFrame) -> list[Path]:
     if not folder.is_dir():
         raise PipelineError(f"{folder} is not a folder")
-    present = {str(path.relative_to(folder)) for path in folder.rglob("*")}
+    present = {str(path.relative_to(folder)) for path in files_under(folder)}
     owners: dict[str, str] = {}
     missing = []
     for frame, rgb in zip(frames.id, frames.rgb, strict=True):
         names = (
-            name + end
-            for name in possible_names(rgb.parent.resolve() / rgb.name)
-            for end in _ENDINGS
+            name + end for name in possible_names(Path(os.path.abspath(rgb))) for end in _ENDINGS
         )
         if not (file := next((name for name in names if name in present), None)):
             missing.append(frame)
@@ -73,6 +74,14 @@ def _read_prediction(path: Path, truth: np.ndarray) -> np.ndarray:
     metres = read_depth(path, math.nan, str(path)).astype(np.float32)
     if not np.isfinite(metres).all():
         raise NotFiniteError(f"{path} holds NaN or infinity")
+    if path.suffix == ".npy" and (png := path.with_suffix(".png")).exists():
+        _require_same(png, metres)
+    readings = truth[::4, ::4][truth[::4, ::4] > 0]
+    ratio = np.median(metres[::4, ::4]) / np.median(readings) if readings.size else 1
+    if not 1 / _MOST_MISJUDGED < ratio < _MOST_MISJUDGED:
+        raise PipelineError(
+            f"{path} is {ratio:.3g} times its truth; floats must be metres, and whole numbers mm"
+        )
     stretch = metres.shape[0] * truth.shape[1] / (metres.shape[1] * truth.shape[0])
     if not 1 / _MOST_STRETCHED < stretch < _MOST_STRETCHED:
         sizes = ["{1}×{0}".format(*image.shape) for image in (metres, truth)]
@@ -80,3 +89,13 @@ def _read_prediction(path: Path, truth: np.ndarray) -> np.ndarray:
             f"{path} is {sizes[0]}, which is not the shape of its truth, {sizes[1]}"
         )
     return metres
+
+
+def _require_same(png: Path, metres: np.ndarray) -> None:
+    """One of the two may be left from another model. A PNG that is not depth is a preview."""
+    try:
+        rounded = read_depth(png, math.nan, str(png))
+    except PipelineError:
+        return
+    if rounded.shape != metres.shape or abs(rounded - metres.clip(0, MAX_MM / 1000)).max() > 0.002:
+        raise PipelineError(f"{png} and the .npy beside it hold different depths; remove one")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.errors import PipelineError
-from pipeline.files import atomic
 from pipeline.inference.estimator import DepthEstimator, View
 from pipeline.inference.formats import Format
+from pipeline.inference.ledger import Ledger
 from pipeline.parallel import in_threads
 
 _PHOTOS_AT_ONCE, _THREADS = 8, 2
@@ -18,14 +18,14 @@ _PHOTOS_AT_ONCE, _THREADS = 8, 2
 
 class Job(NamedTuple):
     photo: Path
-    files: dict[Path, Format]
+    files: dict[str, Format]  # by name
 
 
 Outcome = View | PipelineError
 
 
 def predict_all(
-    estimator: DepthEstimator, jobs: list[Job], focal: float | None
+    estimator: DepthEstimator, jobs: list[Job], out: Ledger, focal: float | None
 ) -> Iterator[Outcome]:
     """In order. A fault of one photo is its outcome, and the rest go on."""
 
@@ -43,15 +43,14 @@ def predict_all(
             for (job, view), own in zip(batch, tiles, strict=True):
                 yield job, view, list(islice(maps, len(own)))
 
-    return in_threads(lambda done: _write(*done), predicted(), _THREADS)
+    return in_threads(lambda done: _write(out, *done), predicted(), _THREADS)
 
 
-def _write(job: Job, view: Outcome, maps: list[np.ndarray]) -> Outcome:
+def _write(out: Ledger, job: Job, view: Outcome, maps: list[np.ndarray]) -> Outcome:
     try:
         if isinstance(view, View):
-            for path, kind in job.files.items():
-                with atomic(path) as partial:
-                    partial.write_bytes(kind.encode(view, maps))
+            for name, kind in job.files.items():
+                out.write(name, job.photo, kind.encode(view, maps))
     except PipelineError as fault:
         return fault
     return view

@@ -42,7 +42,7 @@ def export_onnx(weights: Path, out: Path, tiles: list[np.ndarray], int8: bool) -
             graph = _quantised(graph, tiles[::2])  # so that the check has others too
     for node in graph.graph.node:
         del node.metadata_props[:]  # stack traces, with this machine's paths
-    header = {"format": FORMAT, "card": asdict(replace(card, looks={}))}
+    header = {"format": FORMAT, "card": asdict(replace(card, looks={}, ancestors=[]))}
     onnx.helper.set_model_props(graph, {KEY: json.dumps(header)})
 
     with atomic(out) as partial:

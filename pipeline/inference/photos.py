@@ -1,7 +1,7 @@
 """Photos as people have them, made upright, RGB and small enough to handle."""
 
 import math
-from collections.abc import Iterable
+import os
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -10,13 +10,16 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from pipeline.errors import PipelineError
+from pipeline.files import files_under
+from pipeline.inference import ledger
 from pipeline.pictures import as_rgb, open_image
 
-ENDINGS = ".jpg .jpeg .jfif .png .webp .heic .heif .avif .tif .tiff .bmp .gif .ppm".split()  # noqa: SIM905
+ENDINGS: tuple[str, ...] = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif")
+ENDINGS += (".tif", ".tiff", ".bmp", ".gif", ".ppm")
 
 _KEPT_PIXELS = 1_000_000  # a large photo is reduced by a whole factor, to no fewer
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
-_MM_A_UNIT = {2: 25.4, 3: 10.0}  # EXIF's inch and centimetre
+_MM_A_UNIT = {2.0: 25.4, 3.0: 10.0}  # EXIF's inch and centimetre
 
 Source = str | Path | Image.Image | np.ndarray
 
@@ -43,21 +46,24 @@ def read_photo(source: Source) -> Photo:
     return _photo_of(source, source.size)
 
 
-def find_photos(places: Iterable[Path]) -> list[Path]:
-    """Each once, by its absolute path. Folders are searched at any depth, but for hidden files."""
-    found: list[Path] = []
-    for place in places:
-        if not place.is_dir():
-            found.append(place)
-            continue
-        found += [
-            path
-            for path in sorted(place.rglob("*"))
-            if path.suffix.lower() in ENDINGS
-            and not path.is_dir()
-            and not any(part[0] == "." for part in path.relative_to(place).parts)
-        ]
-    return list(dict.fromkeys(path.parent.resolve() / path.name for path in found))
+def find_photos(places: list[Path]) -> list[Path]:
+    """Each once, by its absolute path. Folders give no hidden file or earlier prediction."""
+    found = [
+        photo for place in places for photo in (_photos_in(place) if place.is_dir() else [place])
+    ]
+    if not found:
+        raise PipelineError(f"there is no photo in {', '.join(map(str, places))}")
+    return list(dict.fromkeys(Path(os.path.abspath(path)) for path in found))
+
+
+def _photos_in(folder: Path) -> list[Path]:
+    files, predictions = files_under(folder), set()
+    for out in (path.parent for path in files if path.name == ledger.NAME):
+        written = ledger.Ledger(out)
+        pictures = (name for name in written.names if name.endswith(ENDINGS))
+        predictions |= {out / name for name in pictures if written.photo_of(name)}
+    photos = (path for path in files if path.suffix.lower() in ENDINGS and path.name[0] != ".")
+    return [path for path in photos if path not in predictions]
 
 
 def _photo_of(image: Image.Image, size: tuple[int, int]) -> Photo:
@@ -74,12 +80,14 @@ def _factor(size: tuple[int, int]) -> int:
 def _focal_of(tags: dict[int, float], size: tuple[int, int]) -> float | None:
     """Both ways hold for a photo that was resized since, but not for one that was cropped."""
 
-    def number(name: str) -> float:
+    def number(name: str, otherwise: float = math.nan) -> float:
         value = tags.get(ExifTags.Base[name])
-        return float(value) if isinstance(value, Real) and value > 0 else math.nan
+        return float(value) if isinstance(value, Real) and value > 0 else otherwise
 
     by_film = number("FocalLengthIn35mmFilm") * math.hypot(*size) / _FILM_DIAGONAL_MM
-    unit = _MM_A_UNIT.get(int(tags.get(ExifTags.Base.FocalPlaneResolutionUnit, 2)), math.nan)
-    resized = max(size) / max(number("ExifImageWidth"), number("ExifImageHeight"))
+    unit = _MM_A_UNIT.get(number("FocalPlaneResolutionUnit", 2), math.nan)
+    resized = max(size) / (
+        max(number("ExifImageWidth", 0), number("ExifImageHeight", 0)) or max(size)
+    )
     by_sensor = number("FocalLength") * number("FocalPlaneXResolution") / unit * resized
     return next((focal for focal in (by_film, by_sensor) if math.isfinite(focal)), None)

@@ -20,7 +20,7 @@ def choose_device(name: str, process: int = 0) -> torch.device:
     if device.type == "cuda":
         device = torch.device("cuda", (device.index or 0) + process)
         if device.index >= (count := torch.cuda.device_count()):
-            cause = f"machine.device is {name}" + (" with more machine.processes" * bool(process))
+            cause = f"the device is {name}" + (" with more machine.processes" * bool(process))
             raise PipelineError(f"{cause}, but PyTorch sees {count} GPU(s) and needs {device}")
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True

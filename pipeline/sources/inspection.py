@@ -1,15 +1,16 @@
 """Opening every pair of a manifest or a layout, to find what would spoil a training."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pipeline.dataset.frame import MAX_MM, DepthRange
-from pipeline.dataset.looks import across_groups, look_of
+from pipeline.dataset.looks import IF_FIXED, across_groups, exact_look_of, look_of
 from pipeline.errors import DamagedFrameError, PipelineError
 from pipeline.parallel import in_threads
 from pipeline.progress import progress_bar
@@ -26,8 +27,11 @@ class Inspection:
     unusable: list[str]  # unreadable or empty: training leaves these out
 
 
-def inspect(frames: pd.DataFrame, depth_range: DepthRange, workers: int) -> Inspection:
-    opened = in_threads(_open, frames.to_dict("records"), workers)
+def inspect(
+    frames: pd.DataFrame, depth_range: DepthRange, fixed_camera: bool, workers: int
+) -> Inspection:
+    look = exact_look_of if fixed_camera else look_of
+    opened = in_threads(partial(_open, look), frames.to_dict("records"), workers)
     frames = frames.join(pd.DataFrame(progress_bar("check", len(frames), iterable=opened)))
     faults, unusable = (
         [
@@ -40,7 +44,7 @@ def inspect(frames: pd.DataFrame, depth_range: DepthRange, workers: int) -> Insp
     return Inspection(frames, [*faults, *_odd_unit(frames, depth_range), *_leaks(frames)], unusable)
 
 
-def _open(row: dict[str, Any]) -> dict[str, Any]:
+def _open(look: Callable[[np.ndarray], str], row: dict[str, Any]) -> dict[str, Any]:
     found = {"look": "", "size": "", "median_m": math.nan, "fault": "", "unusable": ""}
     for path in (row["rgb"], row["depth"]):
         if not path.is_file():
@@ -49,7 +53,7 @@ def _open(row: dict[str, Any]) -> dict[str, Any]:
         rgb, metres = read_pair(row)
     except PipelineError as error:
         return found | {"unusable" if isinstance(error, DamagedFrameError) else "fault": str(error)}
-    found |= {"look": look_of(rgb), "size": "{1}×{0}".format(*metres.shape)}
+    found |= {"look": look(rgb), "size": "{1}×{0}".format(*metres.shape)}
     readings = metres[np.isfinite(metres) & (metres > 0)]
     if not readings.size:
         return found | {"unusable": f"the depth of {row['id']} has no reading"}
@@ -73,7 +77,8 @@ def _leaks(frames: pd.DataFrame) -> Iterator[str]:
     for scene, rows in firsts[firsts.duplicated("scene", keep=False)].groupby("scene"):
         yield f"scene {scene!r} is in two splits: {_places(rows)}"
     for pair in across_groups(frames.look, frames.split):
-        yield f"the same image, or nearly, is in two splits: {_places(frames.iloc[list(pair)])}"
+        places = _places(frames.iloc[list(pair)])
+        yield f"the same image, or nearly, is in two splits: {places}; drop one, or {IF_FIXED}"
 
 
 def _places(rows: pd.DataFrame) -> str:

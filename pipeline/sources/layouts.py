@@ -1,6 +1,5 @@
 """Folders in which public data sets are held, read as a manifest of them would be."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pipeline.errors import PipelineError
+from pipeline.files import files_under
 from pipeline.kinect.calibration import COLOUR
 from pipeline.sources.manifest import CAMERA, NUMBERS
 
@@ -24,8 +24,8 @@ def read_layout(folder: Path) -> pd.DataFrame:
     folder = folder.resolve()
     rows = [
         row | {"id": path.relative_to(folder).as_posix(), "rgb": path}
-        for parent, _, names in os.walk(folder)
-        for path in (Path(parent, name) for name in names if name[0] != ".")
+        for path in files_under(folder)
+        if path.name[0] != "."
         if (row := _washington(path) or _bts(path) or _densedepth(path) or _fastdepth(path))
     ]
     if not rows:

@@ -27,6 +27,7 @@ class SourceSettings:
     labelled: _Location | None = None
     splits: _Location | None = None
     raw: _Location | None = None
+    fixed_camera: bool = False  # a rig, whose scenes all look alike
     max_gap_ms: Positive = 33.0  # between a depth frame and its colour frame
     max_missing_scenes: Annotated[float, Rule("from 0 to 1", lambda share: 0 <= share <= 1)] = 0.1
 

@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from pipeline.dataset.looks import across_groups
+from pipeline.dataset.looks import IF_FIXED, across_groups
+from pipeline.errors import PipelineError
 
 BLOCKS = 10
 _GAP = 0.2  # the share of a block that is dropped at its end
@@ -22,7 +23,10 @@ def cut_video(frames: pd.DataFrame) -> pd.DataFrame | None:
     frames = frames[(within < (1 - _GAP) * len(frames)) | (block == BLOCKS - 1)]
     # Where the camera stood still or came back, only the first block keeps that view.
     repeats = [later for _, later in across_groups(frames.look, frames.scene)]
-    return frames.drop(frames.index[repeats])
+    frames = frames.drop(frames.index[repeats])
+    if frames.scene.nunique() < 3:
+        raise PipelineError(f"the one scene shows the same view nearly throughout; {IF_FIXED}")
+    return frames
 
 
 def _with_numbers_padded(name: str) -> str:

@@ -62,12 +62,36 @@ SENSOR = {"FocalLength": 18.0, "FocalPlaneXResolution": 2540.0, "FocalPlaneResol
     [
         ({"FocalLengthIn35mmFilm": 26}, 26 * 400 / 43.267),
         (SENSOR | {"ExifImageWidth": 3200, "ExifImageHeight": 2400}, 180),  # since made smaller
+        (SENSOR, 1800),
+        (SENSOR | {"FocalPlaneResolutionUnit": (2, 2)}, 1800),
         ({"FocalLengthIn35mmFilm": 0, "FocalLength": 4.2}, None),
     ],
 )
 def test_the_focal_length_comes_from_exif(tmp_path, tags, focal):
     Image.fromarray(RGB).save(tmp_path / "a.jpg", exif=exif_of(**tags))
     assert read_photo(tmp_path / "a.jpg").focal == (focal and pytest.approx(focal, rel=1e-3))
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.avif", "a.webp", "a.heic"])
+def test_damage_anywhere_is_one_kind_of_error(tmp_path, name):
+    Image.fromarray(picture()).save(tmp_path / name, exif=exif_of(6, **SENSOR).tobytes())
+    whole, random, refused = np.fromfile(tmp_path / name, np.uint8), np.random.default_rng(0), 0
+    for _ in range(60):
+        damaged = whole.copy()
+        damaged[random.integers(400, size=8)] = random.integers(256, size=8)
+        damaged.tofile(tmp_path / name)
+        try:
+            read_photo(tmp_path / name)
+        except PipelineError:
+            refused += 1
+    assert refused
+
+
+@pytest.mark.parametrize("pixels", [GREY / np.float32(255), GREY.astype(np.int32)], ids=["F", "I"])
+def test_thirty_two_bits_are_refused_not_taken_for_black(tmp_path, pixels):
+    Image.fromarray(pixels).save(tmp_path / "a.tiff")
+    with pytest.raises(PipelineError, match="does not say what is white"):
+        read_photo(tmp_path / "a.tiff")
 
 
 def test_a_photo_past_the_limit_is_refused_before_it_is_decoded(tmp_path):

@@ -15,6 +15,7 @@ from pipeline.inference import export
 from pipeline.inference.deployed import Deployed
 from pipeline.inference.estimator import DepthEstimator
 from pipeline.inference.naming import output_names
+from pipeline.inference.photos import find_photos
 from pipeline.models.registry import method_names
 from pipeline.models.saving import load_model, save_model
 from tests.support.fitting import fit, new_model, tiny
@@ -71,6 +72,20 @@ def test_no_output_replaces_another_an_input_or_the_users_own_file(ptsn, model):
         command = ("predict", f"in/b/{photo}", "--model", "model.safetensors", "--out", "in/b")
         assert cause in ptsn(*command, fails=True)
     assert Path("in/b/1.png").read_bytes() == before
+
+    save("other/2.jpg", 5)
+    save("in/out/a/1.png", 6)  # the user's, where a prediction was
+    for photos in (["other"], ["in/a", "in/b"]):
+        command = ("predict", *photos, "--model", "model.safetensors", "--out", "in/out")
+        assert "is not an earlier prediction of" in ptsn(*command, fails=True)
+
+
+def test_linked_folders_are_searched_once(ptsn):
+    save("elsewhere/1.jpg")
+    Path("in").mkdir()
+    Path("in/linked").symlink_to("../elsewhere")
+    Path("elsewhere/loop").symlink_to("../in")
+    assert find_photos([Path("in")]) == [Path("in/linked/1.jpg").absolute()]
 
 
 def test_names_differ_even_on_a_disk_that_ignores_case():
@@ -171,6 +186,7 @@ def test_anyones_predictions_are_scored_under_both_protocols(ptsn, truth):
         ("a/1.npy", np.full((48, 64), np.nan), "a/1.npy holds NaN"),
         ("a/1.npy", np.ones((64, 48)), "is 48×64, which is not the shape of its truth"),
         ("a/1.png", np.ones((48, 64), np.uint8), "has 8 bits"),
+        ("a/1.npy", np.full((48, 64), 2000.0), "times its truth; floats must be metres"),
     ],
 )
 def test_a_prediction_that_is_missing_or_unfit_is_an_error(ptsn, truth, file, values, message):
@@ -180,6 +196,13 @@ def test_a_prediction_that_is_missing_or_unfit_is_an_error(ptsn, truth, file, va
             f"mine/{file}"
         )
     assert message in ptsn(*truth, fails=True)
+
+
+def test_a_stale_file_beside_a_fresh_one_is_not_scored(ptsn, truth):
+    np.save("mine/b/1.npy", np.full((48, 64), 3.0004))
+    ptsn(*truth)
+    np.save("mine/b/1.npy", np.full((48, 64), 2.0))
+    assert "hold different depths" in ptsn(*truth, fails=True)
 
 
 def test_one_file_never_stands_for_two_frames(ptsn, truth):

@@ -26,7 +26,7 @@ def held_out(scene, seed):
 
 def test_a_grandparents_frames_are_refused_under_any_name():
     card = card_of(hall=3).descending_from(card_of(attic=2).descending_from(card_of(kitchen=1)))
-    with pytest.raises(PipelineError, match=r"a parent of it trained on a\.jpg"):
+    with pytest.raises(PipelineError, match=r"an ancestor trained on a\.jpg"):
         card.refuse_seen(held_out("renamed", 1))
 
 
@@ -36,6 +36,13 @@ def test_a_scenes_name_counts_only_within_one_data_set():
     for same_set in (parent, replace(parent, looks={})):  # format 1 cannot tell, so it refuses
         with pytest.raises(PipelineError, match="trained on scene 'kitchen'"):
             card_of(hall=2).descending_from(same_set).refuse_seen(other_view)
+
+
+def test_each_ancestor_keeps_its_own_data_set():
+    card = card_of(hall=2).descending_from(card_of(attic=5).descending_from(card_of(hall=2, den=1)))
+    card.refuse_seen(held_out("attic", 9))
+    with pytest.raises(PipelineError, match="trained on scene 'den'"):
+        card.refuse_seen(held_out("den", 9))
 
 
 @pytest.mark.parametrize("method", ["ptsn", "dino"])

@@ -3,17 +3,19 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
+from pipeline.dataset.looks import look_of
 from pipeline.errors import PipelineError
-from pipeline.models.card import Card
+from pipeline.inference.estimator import DepthEstimator
 from pipeline.models.registry import build_model, method_names
 from pipeline.models.saving import load_model, save_model
 from tests.support.fitting import DEVICES, fit, tiny
 from tests.support.frames import frame_of, training_data
+from tests.support.photos import CARD, picture
 
-CARD = Card(camera=[500, 500, 320, 240], depth_range=[0.001, 10], scenes=["a"], data="0")
 STORED = Path(__file__).parents[1] / "stored"
 
 
@@ -45,6 +47,17 @@ def test_a_model_of_format_1_still_predicts_the_same():
     expected = np.load(STORED / "ptsn-format-1.npy")
     assert model.predict(image)[0, ::8, ::8].detach().numpy() == pytest.approx(expected, abs=1e-3)
     assert card == CARD
+
+
+@pytest.mark.parametrize("method", ["ptsn", "svr", "patch"])
+def test_a_model_of_format_2_still_predicts_the_same(method):
+    estimator = DepthEstimator(STORED / f"{method}-format-2.safetensors", "cpu")
+    depth = estimator(frame_of(np.linspace(1, 5, 640))["rgb"][60:420])
+    assert depth[::24, ::24] == pytest.approx(np.load(STORED / f"{method}-format-2.npy"), abs=1e-3)
+    for seed in (0, 1):  # its own frame and its parent's are still known by their looks
+        frames = pd.DataFrame({"id": ["x"], "scene": "c", "look": look_of(picture(seed=seed))})
+        with pytest.raises(PipelineError, match="trained on x or a near copy"):
+            estimator.card.refuse_seen(frames)
 
 
 def test_the_mean_map_averages_readings_only(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from pipeline.dataset.looks import across_groups, look_of
+from pipeline.errors import PipelineError
 from pipeline.sources.video import cut_video
 from tests.support.frames import write_pair
 from tests.support.photos import picture
@@ -76,6 +77,13 @@ def test_a_unit_that_puts_the_whole_set_out_of_range_is_found(check):
     check("--max-depth", 40, fails=False)
 
 
+def test_with_a_fixed_camera_only_the_very_same_image_is_a_leak(check):
+    near_copy()
+    check("--fixed-camera", fails=False)
+    Path("3.png").write_bytes(Path("1.png").read_bytes())
+    assert "is in two splits" in check("--fixed-camera", fails=True)["problems"][0]
+
+
 def test_no_two_real_scenes_look_alike(reference):
     table = pd.read_csv(reference / "nyu/labelled/frames.csv")
     looks = [look_of(np.asarray(Image.open(reference / "nyu/labelled" / p))) for p in table.rgb]
@@ -93,3 +101,5 @@ def test_one_video_is_cut_into_blocks_with_gaps_and_no_repeated_view():
     assert (blocks["min"][1:].to_numpy() - blocks["max"][:-1].to_numpy()).tolist() == [5] * 9
     assert blocks["count"].tolist() == [16] * 5 + [15] + [16] * 3 + [20]
     assert cut_video(frames.assign(split="train")) is None
+    with pytest.raises(PipelineError, match="the same view nearly throughout"):
+        cut_video(frames.assign(look=looks[0]))

@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 from pipeline.inference.estimator import DepthEstimator
 from pipeline.models.card import Card
 
-CARD = Card(camera=[500, 500, 319.5, 239.5], depth_range=[0.001, 10], scenes=["a"], data="0")
+CARD = Card(camera=[500, 500, 320, 240], depth_range=[0.001, 10], scenes=["a"], data="0")
 
 
 def picture(width=64, height=48, seed=0):

@@ -44,7 +44,7 @@ def test_fine_tuning_on_wide_frames_then_predicting_and_scoring_them(project, tm
     weights = "data/custom/models/ptsn.safetensors"
     card = load_model(project / weights)[1]
     assert (card.camera, card.window) == ([450, 450, 319.5, 239.5], [60, 420, 0, 640])
-    assert namesake in card.looks
+    assert namesake in card.ancestors[0]
     assert "\n1.jpg,'=room1," in (project / "data/custom/scores/ptsn/frames.csv").read_text()
 
     photos = [tmp_path / f"set/{n}.jpg" for n in (0, 1)]
