@@ -30,7 +30,7 @@ def test_the_tables_keep_scenes_apart(finished):
 
 def test_metrics_name_their_protocol_and_truth(finished):
     metrics = finished.json("data/demo/metrics/ptsn.json")
-    assert tuple(metrics["paper"]) == tuple(metrics["bts"]) == METRICS
+    assert tuple(metrics["paper"]) == tuple(metrics["bts"]) == (*METRICS, "rmse_percent")
     assert metrics["truth"]["paper"] == {
         "kind": "filled",
         "valid_share": 1,

@@ -96,7 +96,10 @@ def test_models_run_at_once_each_with_a_gpu_of_its_own(project):
 )
 def test_as_many_networks_run_at_once_as_fit_and_are_waiting(monkeypatch, machine, at_once):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3")
-    jobs = [Job(stage=f"train@m{n}", needs=[], current=n > 4, network=True) for n in range(8)]
+    jobs = [
+        Job(stage=f"train@m{n}", needs=[], current=n > 4, network=True, shared=True)
+        for n in range(8)
+    ]
     assert Plan(jobs, MachineSettings(**machine)).networks_at_once(cores=16) == at_once
 
 
