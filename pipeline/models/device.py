@@ -35,8 +35,10 @@ def move_to(model: Method, device: torch.device) -> Method:
 
 def half_type(device: torch.device, precision: str) -> torch.dtype | None:
     """The 16-bit type that this device trains faster in, if any."""
-    if precision != "mixed" or device.type != "cuda":
+    if precision != "mixed":
         return None
+    if device.type == "cpu":
+        return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
     generation = torch.cuda.get_device_capability(device)[0]
     return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else None
 

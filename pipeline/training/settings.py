@@ -24,7 +24,7 @@ class TrainingSettings(ModelSettings):
     momentum: Share = 0.9  # AdamW's first beta
     weight_decay: NonNegative = 1e-4
     warm_up: Share = 0.02  # of all steps; a cosine decay follows
-    precision: Literal["mixed", "fp32"] = "mixed"  # 16 bits on a GPU that gains by it
+    precision: Literal["mixed", "fp32"] = "mixed"  # 16 bits on a device that gains by it
     compile: Literal["auto", "always", "never"] = "auto"  # a long training on a GPU
 
     data_term: DataTerm = "berhu"
