@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: repro rescore test test-slow lint ui setup
+.PHONY: repro rescore test test-slow bench lint ui setup
 
 repro: setup data/.checked  ## Run the profile that params.yaml picks
 	.venv/bin/python -m workflow_scripts.links
@@ -17,6 +17,9 @@ test: setup
 test-slow: setup  ## Slurm, several machines, and torch.compile
 	.venv/bin/pytest -m slow
 
+bench: setup  ## Time every stage and command, at two sizes
+	.venv/bin/python -m benchmarks.everything
+
 lint: setup
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
@@ -26,12 +29,20 @@ ui: setup  ## Serve MLflow at http://127.0.0.1:5000
 	.venv/bin/ptsn ui
 
 setup: .venv/.installed
+	@git rev-parse 2>/dev/null || git init --quiet # DVC needs a repository, and a zip has none
 
 # Stages check the settings too, but only after DVC has cleared their outputs.
 data/.checked: params.yaml | setup
 	.venv/bin/python -m workflow_scripts.check
 
+# An environment's scripts name its path, so one that was moved or copied is made again.
+PLACE = (cd .venv && pwd -P)
+MOVED := $(shell test -s .venv/.installed && $(PLACE) | grep -vxFf .venv/.installed)
+ifneq ($(MOVED),)
+.PHONY: .venv/.installed
+endif
+
 .venv/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(if $(MOVED),--clear) .venv
 	.venv/bin/pip install --constraint constraints.txt --editable '.[dev]'
-	touch $@
+	$(PLACE) > $@

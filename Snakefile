@@ -14,8 +14,9 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
+from pipeline.errors import errors_as_one_line
 from workflow_scripts.plan import local_threads, make_plan
-from workflow_scripts.stage import publishing
+from workflow_scripts.tracked import publishing
 
 min_version("9.0")
 
@@ -31,7 +32,8 @@ envvars:
 
 
 if workflow.is_main_process:
-    PLAN = make_plan()
+    with errors_as_one_line():
+        PLAN = make_plan()
     FLAGS.mkdir(parents=True)
     atexit.register(shutil.rmtree, FLAGS, ignore_errors=True)
     (FLAGS / "plan").write_bytes(pickle.dumps(PLAN))

@@ -13,7 +13,9 @@ stages:
         - profile.source
       deps:
         - workflow_scripts/fetch.py
+        - workflow_scripts/inputs.py
         - workflow_scripts/links.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
         - pipeline/disk.py
         - pipeline/errors.py
@@ -47,8 +49,9 @@ stages:
         - pipeline/sources/video.py
         - pipeline/sources/web.py
       outs:
-        # First, so that once it has changed DVC skips the links, some of which may be broken.
+        # First, so that once one has changed DVC skips the links, some of which may be broken.
         - data/${item}/fetch/manifest: {cache: false}
+        - data/${item}/fetch/folder: {cache: false, persist: true} # a link to the user's own
         - data/${item}/fetch/links-safe-to-delete: {cache: false}
         - data/downloads/files/.used-by-${item}: {cache: false}
         - data/${item}/fetch/catalogue.csv: {cache: false}
@@ -65,9 +68,12 @@ stages:
       deps:
         - data/${item}/fetch/catalogue.csv
         - workflow_scripts/split.py
+        - workflow_scripts/inputs.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
+        - pipeline/parallel.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -85,6 +91,8 @@ stages:
       deps:
         - data/${item}/split/held_out.csv
         - workflow_scripts/holdout.py
+        - workflow_scripts/inputs.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
@@ -118,9 +126,12 @@ stages:
         - data/${item}/fetch/catalogue.csv
         - data/${item}/split/scenes.csv
         - workflow_scripts/sample.py
+        - workflow_scripts/inputs.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
+        - pipeline/parallel.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -137,6 +148,8 @@ stages:
         - data/${item}/sample/frames.csv
         - data/${item}/fetch/members.parquet
         - workflow_scripts/download.py
+        - workflow_scripts/inputs.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
         - pipeline/disk.py
         - pipeline/errors.py
@@ -163,6 +176,8 @@ stages:
       deps:
         - data/${item}/download/frames.csv
         - workflow_scripts/project.py
+        - workflow_scripts/inputs.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
@@ -197,9 +212,12 @@ stages:
       deps:
         - data/stores/${item}/frames
         - workflow_scripts/augment.py
+        - workflow_scripts/inputs.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
+        - pipeline/parallel.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -222,6 +240,8 @@ stages:
       deps:
         - data/stores/${item}/frames
         - workflow_scripts/pyramid.py
+        - workflow_scripts/inputs.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
@@ -247,6 +267,8 @@ stages:
         - profile.weights
       deps:
         - workflow_scripts/weights.py
+        - workflow_scripts/inputs.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
         - pipeline/errors.py
         - pipeline/files.py
@@ -282,8 +304,11 @@ stages:
         - data/${profile.name}/augment/samples.csv
         - data/${profile.name}/weights/${item.starts_from}.safetensors
         - workflow_scripts/train.py
+        - workflow_scripts/inputs.py
         - workflow_scripts/launch.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
+        - workflow_scripts/tracked.py
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
@@ -325,7 +350,10 @@ stages:
         - data/stores/${profile.name}/validation
         - data/stores/${profile.name}/test
         - workflow_scripts/evaluate.py
+        - workflow_scripts/inputs.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
+        - workflow_scripts/tracked.py
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
@@ -393,9 +421,13 @@ stages:
         - data/${item}/project/left_out.csv
         - data/${item}/augment/preview.jpg
         - workflow_scripts/report.py
+        - workflow_scripts/inputs.py
+        - workflow_scripts/params.py
         - workflow_scripts/stage.py
+        - workflow_scripts/tracked.py
         - pipeline/errors.py
         - pipeline/files.py
+        - pipeline/parallel.py
         - pipeline/settings.py
         - pipeline/tables.py
         - pipeline/dataset/frame.py

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import support
+from benchmarks.everything import DATA_STAGES as STAGES
 from pipeline.sources.rooms.writing import LABELLED, RAW, SPLITS
 from tests.support.server import FileServer
 
-STAGES = ("fetch", "split", "holdout", "sample", "download", "project", "augment", "pyramid")
 PER_FRAME = ["download", "project", "pyramid"]
 SCENES = [(f"s{n}a", f"s{n}", "train" if n < 21 else "test") for n in range(23)]
 GROWING = (

@@ -3,14 +3,13 @@
 Run as `python -m benchmarks.folder MODEL`. Needs the reference files.
 """
 
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.costs import cost_of
 from benchmarks.support import reference
+from tests.support.project import Project
 
 ONE_BY_ONE = """
 import pathlib, sys, PIL.Image
@@ -23,19 +22,16 @@ for photo in pathlib.Path(photos).iterdir():
 
 
 def measured(*command):
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert not status, command
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1e3:.0f} MB"
+    cost = cost_of(Project(Path.cwd()), *command)
+    return f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB"
 
 
 if __name__ == "__main__":
-    model, ptsn = sys.argv[1], Path(sys.executable).with_name("ptsn")
+    model = sys.argv[1]
     for count in (1, 100, 1000):
         with TemporaryDirectory() as photos, TemporaryDirectory() as out:
             for photo in sorted((reference() / "nyu/labelled/rgb").iterdir())[:count]:
                 Path(photos, photo.name).symlink_to(photo)
-            ours = measured(ptsn, "predict", photos, "--model", model, "--out", out)
-            loop = measured(sys.executable, "-c", ONE_BY_ONE, model, photos, out)
+            ours = measured("ptsn", "predict", photos, "--model", model, "--out", out)
+            loop = measured("python", "-c", ONE_BY_ONE, model, photos, out)
             print(f"{count} photo(s): a loop {loop}; ptsn predict {ours}")

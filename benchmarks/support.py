@@ -3,15 +3,14 @@
 import os
 import struct
 import sys
-import time
 import zlib
 from pathlib import Path
-from typing import NamedTuple
 
 import h5py
 import numpy as np
 from scipy.io import savemat
 
+from benchmarks.costs import cost_of
 from pipeline.sources.rooms.writing import LABELLED, RAW, SPLITS
 from tests.support.project import Project
 
@@ -102,24 +101,6 @@ def paper_project(root, server, files, frames, samples):
     project.pick("paper")
     project.run("python", "-m", "workflow_scripts.check")
     return project
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    peak_mb: float  # of the largest process
-
-
-def cost_of(project, *command):
-    # Through a small process: a child's peak starts at that of whoever forked it.
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
-        "print(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)"
-    )
-    start = time.perf_counter()
-    output = project.run("python", "-c", measure, *command)
-    return Cost(time.perf_counter() - start, *map(float, output.split()[-2:]))
 
 
 def run_stage(project, stage):

@@ -1,5 +1,7 @@
 """The one exception that reaches users as a line of text rather than a traceback."""
 
+import errno
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +9,9 @@ from contextlib import contextmanager
 
 class PipelineError(Exception):
     """A fault in settings, data or surroundings. The message names the cause."""
+
+    def __str__(self) -> str:
+        return without_credentials(super().__str__())
 
 
 class DamagedFrameError(PipelineError):
@@ -24,6 +29,12 @@ class StoppedError(PipelineError):
         super().__init__(f"{cause}; run again to go on from its last checkpoint")
 
 
+def without_credentials(text: str) -> str:
+    """Less the password and the query of every URL in it, even one that was taken for a path."""
+    text = re.sub(r"(\w\w:/+)\S*@", r"\1", text)
+    return re.sub(r"""(\w\w:/[^\s?]*)\?\S*[^\s:;,)'"]""", r"\1", text)
+
+
 @contextmanager
 def noticing_divergence() -> Iterator[None]:
     try:
@@ -37,6 +48,8 @@ def errors_as_one_line() -> Iterator[None]:
     try:
         yield
     except (PipelineError, OSError) as error:
-        sys.exit(f"error: {' '.join(str(error).splitlines())}")
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        cause = "the disk is full; make room and run again" if full else str(error)
+        sys.exit(f"error: {without_credentials(' '.join(cause.splitlines()))}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -42,15 +42,19 @@ def link(path: Path, target: Path) -> None:
     path.symlink_to(os.path.relpath(target, parent) if inside else target)
 
 
-def files_under(folder: Path) -> list[Path]:
-    """At any depth and through links, but for hidden folders. Each real folder is entered once."""
-    found, entered = [], set()
+def walk(folder: Path) -> Iterator[tuple[str, list[str]]]:
+    """Each real folder once, with its files' names: through links, but for hidden folders."""
+    entered = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         fresh = (real := os.path.realpath(parent)) not in entered
         entered.add(real)
         folders[:] = sorted(name for name in folders if fresh and name[0] != ".")
-        found += [Path(parent, name) for name in sorted(names) if fresh]
-    return found
+        if fresh:
+            yield parent, sorted(names)
+
+
+def files_under(folder: Path) -> list[Path]:
+    return [Path(parent, name) for parent, names in walk(folder) for name in names]
 
 
 def write_json(path: Path, value: object) -> None:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +19,11 @@ from pipeline.errors import PipelineError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    """A scheduler may allow fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def in_processes(

@@ -5,7 +5,7 @@ import pytest
 from pipeline.errors import PipelineError
 from tests.support.project import ROOT
 from workflow_scripts.check import check_params
-from workflow_scripts.stage import load_yaml
+from workflow_scripts.params import load_yaml
 
 PARAMS = load_yaml(str(ROOT / "params.yaml"))
 
@@ -71,3 +71,37 @@ def test_pretrained_weights_must_be_listed():
     profile = copy.deepcopy(PARAMS["profiles"]["paper"])
     with pytest.raises(PipelineError, match="starts_from must be one of nothing, not 'resnet50'"):
         check_params({"profile": profile | {"weights": {}}})
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"source": {"folder": "."}}, "holds the project's own data"),
+        ({"weights": {"own": {"file": "data/demo/models/ptsn.safetensors"}}}, "copy it elsewhere"),
+    ],
+)
+def test_an_input_that_a_run_would_overwrite_is_refused(change, message):
+    with pytest.raises(PipelineError, match=message):
+        check_params({"profile": PARAMS["profile"] | change})
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "ftp://me:secret@example.org/a.mat",
+        "http://me:secret/secret@example.org/a.mat?key=secret",
+        "http://me:secret[@example.org/a.mat",
+        ["https://example.org/a.mat?key=secret&sign=secret"],
+    ],
+)
+def test_a_refused_url_is_shown_without_its_credentials(url):
+    with pytest.raises(PipelineError, match=r"labelled must be .*example\.org/a\.mat") as error:
+        check_params({"profile": PARAMS["profile"] | {"source": {"labelled": url}}})
+    assert "secret" not in str(error.value)
+
+
+def test_broken_yaml_is_named_by_its_line_and_not_quoted(tmp_path):
+    (tmp_path / "p.yaml").write_text(f"a: 1\nraw: http://me:{'secret' * 20}@example.org: 2\n")
+    with pytest.raises(PipelineError, match="not valid YAML on line 2") as error:
+        load_yaml(str(tmp_path / "p.yaml"))
+    assert "secret" not in str(error.value)

@@ -18,12 +18,7 @@ from pipeline.settings import as_mapping, check_keys, parse
 from pipeline.sources.pretrained import WeightsSettings
 from pipeline.sources.settings import SourceSettings
 from pipeline.sources.web import WebSettings
-from workflow_scripts.stage import (
-    CHECKED,
-    MachineSettings,
-    load_yaml,
-    settings_fingerprint,
-)
+from workflow_scripts.params import CHECKED, MachineSettings, load_yaml, settings_fingerprint
 
 SECTIONS = {
     "source": SourceSettings,
@@ -35,12 +30,7 @@ SECTIONS = {
     "evaluate": EvaluateSettings,
     "report": ReportSettings,
 }
-_SHARED_FOLDERS = (
-    "stores",
-    "downloads",
-    "runs",
-    "checkpoints",
-)  # in data/, beside the profiles' own
+_SHARED_FOLDERS = ("stores", "downloads", "runs", "checkpoints")  # in data/, beside the profiles
 
 
 def check_params(params: dict[str, Any]) -> None:
@@ -62,7 +52,14 @@ def check_params(params: dict[str, Any]) -> None:
         raise PipelineError(f"profile.augment.samples must be at least sample.frames, {frames}")
     for name, values in as_mapping(profile["weights"], "profile.weights").items():
         _check_name(name, "a name in profile.weights", (NOTHING,))
-        parse(WeightsSettings, values, f"profile.weights.{name}")
+        file = parse(WeightsSettings, values, f"profile.weights.{name}").file
+        if file and _is_within(file, Path("data", profile["name"], "models")):
+            raise PipelineError(
+                f"profile.weights.{name}.file is an output of this profile, which a rerun would "
+                "replace; copy it elsewhere"
+            )
+    if (folder := parsed["source"].folder) and _is_within("data/stores", Path(folder)):
+        raise PipelineError("profile.source.folder holds the project's own data; name one within")
     if not as_mapping(profile["models"], "profile.models"):
         raise PipelineError("profile.models lists no model")
     for name, values in profile["models"].items():
@@ -77,6 +74,10 @@ def check_params(params: dict[str, Any]) -> None:
         raise PipelineError(f"profile.report.baseline must be one of its models, not {baseline!r}")
     if params.get("profiles", {}).get(profile["name"], profile) != profile:
         notice(f"`profile` has its own values, so edits to profiles.{profile['name']} do nothing")
+
+
+def _is_within(path: str, folder: Path) -> bool:
+    return Path(path).expanduser().resolve().is_relative_to(folder.expanduser().resolve())
 
 
 def _check_name(name: object, where: str, taken: tuple[str, ...]) -> None:

@@ -19,16 +19,15 @@ from pipeline.progress import notice
 from pipeline.runs.records import EXAMPLES, EXHIBITS, EXTREMES, write_scoring
 from pipeline.tables import write_table
 from workflow_scripts.stage import Stage, run
+from workflow_scripts.tracked import tracked
 
 
 def main(stage: Stage) -> None:
-    settings, depth = (
-        stage.settings("evaluate", EvaluateSettings),
-        stage.settings("depth", DepthRange),
-    )
+    settings = stage.settings("evaluate", EvaluateSettings)
+    depth = stage.settings("depth", DepthRange)
     weights = stage.data / f"models/{stage.model}.safetensors"
     out = stage.data / "scores" / stage.model
-    with stage.tracked():
+    with tracked(stage):
         device, (model, card) = choose_device(stage.machine.device), load_model(weights)
         model = move_to(model, device)
         settings = replace(settings, mirror=settings.mirror or model.settings.mirror)
@@ -44,7 +43,7 @@ def main(stage: Stage) -> None:
         draw_exhibits(out / EXHIBITS, model, torch.from_numpy(stores["test"][0]["rgb"]).to(device))
         write_table(out / "frames.csv", test.frames)
         cost = cost_of(model, device, settings.mirror)
-        stage.confirm_inputs()  # a record is for good, so it must not be a stale one
+        stage.inputs.confirm()  # a record is for good, so it must not be a stale one
         write_scoring(
             out,
             weights=sha256_of(weights),

@@ -33,21 +33,21 @@ def main(stage: Stage) -> None:
     source, out = stage.settings("source", SourceSettings), stage.data / "fetch"
     summary: dict[str, Any] = {"synthetic": bool(source.rooms)}
     members, links = pd.DataFrame(columns=MEMBER_COLUMNS), links_of(stage.profile)
-    for unused in (out / "manifest", links / "none", stage.stores / "rendered/none"):
-        write_json(unused, None)  # DVC wants every output from every kind of source
+    optional = (out / "manifest", out / "folder", links / "none", stage.stores / "rendered/none")
+    for path in optional:
+        write_json(path, None)  # DVC wants every output from every kind of source
 
     if source.manifest:
         manifest = Path(locate(source.manifest))
-        catalogue = catalogue_files(
-            checked(stage, manifest, read_manifest(manifest)), links, stage.workers
-        )
+        frames = checked(stage, manifest, read_manifest(manifest))
+        catalogue = catalogue_files(frames, links, stage.workers)
         link(out / "manifest", manifest)
         link(links / "manifest", manifest.resolve())
     elif source.folder:
         folder = Path(locate(source.folder))
-        catalogue = catalogue_files(
-            checked(stage, folder, read_layout(folder)), links, stage.workers
-        )
+        frames = checked(stage, folder, read_layout(folder))
+        catalogue = catalogue_files(frames, links, stage.workers)
+        link(out / "folder", folder)  # so that DVC sees files come and go
     else:
         places = render(stage, source) if source.rooms else find_places(source, links)
         web = Web(stage.untracked("web", WebSettings))
@@ -67,7 +67,7 @@ def main(stage: Stage) -> None:
                 notice(f"source.raw lacks the training folders {', '.join(missing)}")
                 notice(f"If you add them, {LIST_AGAIN}")
 
-    stage.watch(path for path in links.iterdir() if path.is_symlink())
+    stage.inputs.watch(path for path in links.iterdir() if path.is_symlink())
     write_table(out / "catalogue.csv", catalogue)
     write_json(out / "summary.json", summary)
     with atomic(out / "members.parquet") as partial:
@@ -107,7 +107,7 @@ def find_places(source: SourceSettings, links: Path) -> dict[str, str]:
 
 def announce_size(stage: Stage, places: dict[str, str], web: Web) -> None:
     archives = list(remote_archives(places["raw"], web).values())
-    labelled = nyu.LABELLED.size if is_url(places["labelled"]) else 0
+    labelled = nyu.LABELLED.size if is_url(places["labelled"]) else 0  # at most
     frames = stage.untracked("profile.sample", SampleSettings).frames
     estimate_room(archives, labelled, frames, stage.downloads, stage.stores)
 

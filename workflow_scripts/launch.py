@@ -6,10 +6,13 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
 
 from pipeline.errors import PipelineError, StoppedError, errors_as_one_line
 from pipeline.progress import notice
-from workflow_scripts.stage import Stage, follow_parent
+from workflow_scripts import PARENT
+from workflow_scripts.stage import Stage
 
 _TORCHRUN = [sys.executable, "-m", "workflow_scripts.launch"]
 STOP = signal.SIGUSR1  # srun passes this on, but answers SIGTERM by killing its tasks
@@ -41,6 +44,18 @@ def launch(stage: Stage) -> None:
         signal.signal(number, lambda *_: torchrun.send_signal(STOP))
     if torchrun.wait():
         sys.exit(1)  # it has said why
+
+
+def follow_parent(signal_number: int) -> None:
+    """Send this process a signal when the one that started it has gone."""
+
+    def watch() -> None:
+        while os.getppid() == PARENT:
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal_number)
+
+    if "DVC_STAGE" in os.environ:  # started by hand, a script may outlive its shell
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _free_port() -> int:

@@ -1,18 +1,21 @@
 """The jobs that Snakemake schedules: dvc.yaml's stages, and what each needs of a machine."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 import psutil
+from dvc.exceptions import DvcException
 from dvc.repo import Repo, lock_repo  # not a public API, which is why DVC is pinned
 
+from pipeline.errors import PipelineError
 from pipeline.models.registry import parse_model
 from pipeline.settings import parse
 from pipeline.training.settings import TrainingSettings
 from workflow_scripts.job import visible_gpus
 from workflow_scripts.links import clear_stale_links
-from workflow_scripts.stage import MachineSettings, check_all_settings, load_yaml
+from workflow_scripts.params import MachineSettings, check_all_settings, load_yaml
 
 _ON_EVERY_CORE = ("fetch", "holdout", "project", "pyramid")
 _BYTES_FOR_A_TRAINING = 10e9  # on a CPU: the full PTSN at batch 16
@@ -80,17 +83,28 @@ def make_plan() -> Plan:
         for kind in ("train", "evaluate")
     ]
     shared = [f"train@{name}" for name in models if isinstance(models[name], TrainingSettings)]
-    jobs: dict[str, Job] = {}
-    with Repo(_wait_for_lock=True) as repo, lock_repo(repo):
-        graph = {stage: list(repo.index.graph.successors(stage)) for stage in repo.index.stages}
-        for stage in TopologicalSorter(graph).static_order():
-            name, needs = stage.addressing, sorted(need.addressing for need in graph[stage])
-            current = all(jobs[need].current for need in needs) and not stage.changed()
-            jobs[name] = Job(
-                stage=name,
-                needs=needs,
-                current=current,
-                network=name in networks,
-                shared=name in shared,
-            )
-    return Plan(list(jobs.values()), parse(MachineSettings, params.get("machine") or {}, "machine"))
+    jobs = [
+        Job(
+            stage=name,
+            needs=needs,
+            current=not changed,
+            network=name in networks,
+            shared=name in shared,
+        )
+        for name, needs, changed in _stages_in_order()
+    ]
+    return Plan(jobs, parse(MachineSettings, params.get("machine") or {}, "machine"))
+
+
+def _stages_in_order() -> Iterator[tuple[str, list[str], bool]]:
+    """Each with those that it needs, and whether it or one of them is out of date."""
+    changed: dict[str, bool] = {}
+    try:
+        with Repo(_wait_for_lock=True) as repo, lock_repo(repo):
+            graph = {stage: list(repo.index.graph.successors(stage)) for stage in repo.index.stages}
+            for stage in TopologicalSorter(graph).static_order():
+                name, needs = stage.addressing, sorted(need.addressing for need in graph[stage])
+                changed[name] = any(changed[need] for need in needs) or stage.changed()
+                yield name, needs, changed[name]
+    except DvcException as error:
+        raise PipelineError(f"DVC says: {error}") from None

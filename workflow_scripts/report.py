@@ -8,10 +8,11 @@ from pipeline.report.settings import ReportSettings
 from pipeline.runs.records import EXAMPLES, EXHIBITS, EXTREMES, NAME, TITLES, read_record
 from pipeline.tables import read_table
 from workflow_scripts.stage import Stage, run
+from workflow_scripts.tracked import publishing
 
 
 def main(stage: Stage) -> None:
-    with stage.tracked(always=True):
+    with publishing(to_mlflow=True):
         results = [
             Result(
                 name=name,

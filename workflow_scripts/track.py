@@ -9,7 +9,7 @@ from pathlib import Path
 from pipeline.errors import PipelineError
 from pipeline.progress import notice
 from pipeline.runs.journal import Journal
-from pipeline.tracking import open_tracker
+from pipeline.tracking.tracker import open_tracker
 from workflow_scripts.stage import HOME
 
 _EVERY_S = 20

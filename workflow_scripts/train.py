@@ -24,8 +24,9 @@ from pipeline.training import team
 from pipeline.training.checkpoints import Checkpoint
 from pipeline.training.monitor import RunMonitor
 from pipeline.training.settings import TrainingSettings
-from workflow_scripts.launch import STOP, launch
-from workflow_scripts.stage import Stage, follow_parent, run
+from workflow_scripts.launch import STOP, follow_parent, launch
+from workflow_scripts.stage import Stage, run
+from workflow_scripts.tracked import tracked
 
 _FRAMES_SCORED = 128  # of the training frames, at most
 
@@ -77,7 +78,7 @@ def fit(stage: Stage, settings: ModelSettings, device: torch.device) -> None:
         "bf16": half == torch.bfloat16,
         "fp16": half == torch.float16,
     }
-    with stage.tracked(), training_log(out, checkpoint.record, **facts) as log:
+    with tracked(stage), training_log(out, checkpoint.record, **facts) as log:
         if not checkpoint.record:  # even a run killed before its first step goes on as that run
             checkpoint.save(record=log.record)
         log.save()
@@ -98,7 +99,7 @@ def facts_of(stage: Stage, settings: ModelSettings, data: TrainingData) -> Recor
         "profile": stage.profile,
         "model": stage.model,
         "settings": asdict(settings),
-        "code": stage.code,
+        "code": stage.inputs.code,
         "data": {
             "fingerprint": data.fingerprint,
             "scenes": len(data.scenes),

@@ -21,7 +21,7 @@ def main(stage: Stage) -> None:
             if settings.file:
                 path = HOME / Path(settings.file).expanduser()
                 settings = dataclasses.replace(settings, file=str(path))
-                stage.watch([path])
+                stage.inputs.watch([path])
             obtain_weights(folder / f"{name}.safetensors", settings)
 
 

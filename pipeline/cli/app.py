@@ -1,5 +1,8 @@
 """The commands. Each imports what it needs when called, so that `--help` answers at once."""
 
+import atexit
+import gc
+import warnings
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -147,5 +150,7 @@ def dump(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # else Python takes half a second to pick PyTorch apart
+    warnings.filterwarnings("ignore", module="PIL")  # of odd EXIF; a fault is an error instead
     with errors_as_one_line():
         app()

@@ -10,7 +10,8 @@ from pipeline.cli.columns import Column, runs_table, uncertainty_table
 from pipeline.errors import PipelineError
 from pipeline.evaluation.statistics import Scored, group_seeds
 from pipeline.runs.records import flatten
-from pipeline.tracking import SCORING_TAG, current_tracker
+from pipeline.tracking.publishing import SCORING_TAG
+from pipeline.tracking.tracker import current_tracker
 
 
 def compare_runs(

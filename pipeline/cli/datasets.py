@@ -1,19 +1,19 @@
 """`ptsn check` and `ptsn score`: the commands that read a manifest or a layout."""
 
 import json
-import os
 from pathlib import Path
 
 import pandas as pd
 
 from pipeline.dataset.frame import DepthRange
 from pipeline.errors import PipelineError
+from pipeline.parallel import usable_cores
 from pipeline.settings import parse
 from pipeline.sources.inspection import inspect
 from pipeline.sources.layouts import read_layout
 from pipeline.sources.manifest import CAMERA, read_manifest
 
-_WORKERS = min(16, os.cpu_count() or 1)
+_WORKERS = min(16, usable_cores())
 _MOST_SHOWN = 50
 
 
@@ -44,7 +44,7 @@ def check_source(source: Path, farthest: float, fixed_camera: bool, as_json: boo
 def score_predictions(
     predictions: Path, truth: Path, nearest: float, farthest: float, as_json: bool
 ) -> None:
-    from pipeline.evaluation.grading import grade  # brings numba
+    from pipeline.inference.grading import grade  # brings numba
 
     depth_range = parse(DepthRange, {"min": nearest, "max": farthest}, "depth")
     scorers = grade(predictions, _read(truth), depth_range, _WORKERS)

@@ -1,6 +1,5 @@
 """`ptsn project` and `ptsn dump`: frames as ordinary image files."""
 
-import os
 from pathlib import Path
 
 import cv2
@@ -12,15 +11,17 @@ from pipeline.dataset.store import TABLE, Store
 from pipeline.disk import require_space
 from pipeline.errors import PipelineError
 from pipeline.files import atomic
-from pipeline.parallel import in_threads
+from pipeline.parallel import in_threads, usable_cores
 from pipeline.progress import progress_bar
-from pipeline.sources.reading import project_pair
+from pipeline.sources.manifest import CAMERA
 from pipeline.tables import read_table, write_table
 
 _PNG_BYTES_A_FRAME = 700_000
 
 
 def project_files(depth: Path, colour: Path, out: Path) -> None:
+    from pipeline.sources.reading import project_pair  # brings numba
+
     frame = project_pair(depth.read_bytes(), colour.read_bytes())
     for name in ("depth", "rgb"):
         _write_png(out / f"{name}.png", frame[name])
@@ -59,14 +60,10 @@ def dump_profile(home: Path, profile: str, out: Path, augmented: bool) -> None:
         _write_png(out / names["rgb"], frame["rgb"][rows, columns])
         _write_png(out / names["depth"], frame.get("filled", frame["depth"])[rows, columns])
         camera = frame["camera"] - [0, 0, columns.start, rows.start]
-        known = (
-            {}
-            if np.isnan(camera).any()
-            else dict(zip(("fx", "fy", "cx", "cy"), camera, strict=True))
-        )
+        known = {} if np.isnan(camera).any() else dict(zip(CAMERA, camera, strict=True))
         return names | {"scene": store.table.scene[position], "split": split, **known}
 
-    written = in_threads(write, jobs, os.cpu_count() or 1)
+    written = in_threads(write, jobs, usable_cores())
     manifest = pd.DataFrame(progress_bar("dump", len(jobs), iterable=written))
     write_table(out / "manifest.csv", manifest.astype(object).fillna(""))
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from pipeline.cli.workspace import find_project
 from pipeline.errors import PipelineError
-from pipeline.tracking import Tracker, current_tracker
+from pipeline.tracking.tracker import Tracker, current_tracker
 
 _RUN = "runs:/"
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from pipeline.sources.web import is_url, public
-from pipeline.tracking import current_tracker, tracking_uri
+from pipeline.tracking.tracker import current_tracker, tracking_uri
 
 
 def serve(home: Path, port: int) -> None:

@@ -5,15 +5,8 @@ import numpy as np
 from pipeline.inference.estimator import DepthEstimator
 
 # The distributions that predicting imports.
-NEEDS: tuple[str, ...] = (
-    "h5py",
-    "numpy",
-    "opencv-python-headless",
-    "pandas",
-    "pillow",
-    "pillow-heif",
-)
-NEEDS += ("safetensors", "timm", "torch", "torchvision", "tqdm")
+NEEDS = ["h5py", "numpy", "opencv-python-headless", "pandas", "pillow", "pillow-heif"]
+NEEDS += ["safetensors", "timm", "torch", "torchvision", "tqdm"]
 
 
 class _Model:

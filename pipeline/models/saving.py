@@ -33,7 +33,10 @@ def load_model(path: Path) -> tuple[Method, Card]:
             header = json.loads((file.metadata() or {})[KEY])
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError, KeyError) as error:
-        raise PipelineError(f"{path} is not a whole ptsn-depth model ({error!r})") from None
+        raise PipelineError(
+            f"{path} is not a whole ptsn-depth model ({error!r}); copy it again, or if a stage "
+            "made it, run: dvc repro"
+        ) from None
     require_format(header["format"], path)
     model = build_model(parse_model(header["settings"], f"{path}: settings"))
     model.load_state_dict(tensors)

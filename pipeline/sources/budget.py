@@ -6,7 +6,7 @@ from pipeline.disk import require_space, size_in_words
 from pipeline.progress import notice
 from pipeline.sources.web import Remote
 
-_PACKED_PAIR = 850_000  # bytes, as is usual in NYU's archive
+_PACKED_PAIR = 850_000  # bytes, of a real pair from NYU's archive
 _STORED_FRAME = 1_450_000  # its image, compressed depth, smaller levels and target
 
 

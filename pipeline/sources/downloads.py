@@ -1,6 +1,7 @@
 """Whole files from the web: resumed after a break, checked, and kept for good."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -24,7 +25,9 @@ def download(web: Web, url: str, folder: Path, check: Callable[[Path], object]) 
     faults = []
     with FileLock(path.parent / ".lock"):
         if path.exists():
-            return path
+            with suppress(PipelineError):  # else it has been damaged since
+                check(path)
+                return path
         for candidate in web.candidates(url):
             try:
                 _download_checked(Remote(web, candidate), path, check)

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.io import loadmat
 
 from pipeline.errors import DamagedFrameError, PipelineError
+from pipeline.sources.catalogue import LIST_AGAIN
 
 _PICTURES = {"images": (3, 640, 480), "depths": (640, 480), "rawDepths": (640, 480)}
 
@@ -45,12 +46,16 @@ def read_splits(path: Path) -> pd.Series:
 
 def read_picture(path: Path, key: str, number: int) -> np.ndarray:
     """MATLAB stores axes in reverse, so this is a transposition, never a rotation."""
+    file = _open(path)
     try:
-        return _open(path)[key][number - 1].T
+        return file[key][number - 1].T
     except OSError as error:
         raise DamagedFrameError(f"frame {number} of {path} is damaged ({error})") from None
 
 
 @cache
 def _open(path: Path) -> h5py.File:
-    return h5py.File(path, locking=False)
+    try:
+        return h5py.File(path, locking=False)
+    except OSError:
+        raise PipelineError(f"{path} has been lost or damaged; {LIST_AGAIN}") from None

@@ -45,9 +45,8 @@ def obtain(location: str, official: Official, web: Web, downloads: Path) -> Path
 
     def check(path: Path) -> None:
         from_nyu = public(location).split("/")[2].endswith(".nyu.edu")
-        if (from_nyu or path.stat().st_size == official.size) and sha256_of(
-            path
-        ) != official.sha256:
+        claims_to_be = from_nyu or path.stat().st_size == official.size
+        if claims_to_be and sha256_of(path) != official.sha256:
             raise PipelineError("its SHA-256 is not that of NYU's file")
         official.check_structure(path)
 
@@ -55,10 +54,7 @@ def obtain(location: str, official: Official, web: Web, downloads: Path) -> Path
 
 
 def catalogue_labelled(path: Path, splits_path: Path) -> pd.DataFrame:
-    frames, splits = (
-        labelled.list_frames(path),
-        labelled.read_splits(splits_path),
-    )
+    frames, splits = labelled.list_frames(path), labelled.read_splits(splits_path)
     if len(frames) != len(splits):
         raise PipelineError(
             f"the split file has {len(splits)} frames, but the labelled file has {len(frames)}"

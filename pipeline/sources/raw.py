@@ -1,12 +1,12 @@
 """Finding NYU's raw recordings: in one zip, its parts or unpacked folders, near or far."""
 
-import os
 from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
 
 from pipeline.errors import PipelineError
+from pipeline.files import walk
 from pipeline.progress import notice
 from pipeline.sources.archives import (
     MEMBER_COLUMNS,
@@ -67,10 +67,8 @@ def _on_disk(root: Path, folders: Collection[str]) -> tuple[dict[str, Archive], 
         return {str(root): LocalArchive(root)}, []
     if not root.is_dir():
         raise PipelineError(f"source.raw: {root} does not exist")
-    zips, loose, seen = [], [], set()
-    for parent, children, names in os.walk(root, followlinks=True):
-        seen.add(os.path.realpath(parent))
-        children[:] = sorted(c for c in children if os.path.realpath(f"{parent}/{c}") not in seen)
+    zips, loose = [], []
+    for parent, names in walk(root):
         zips += [Path(parent, n) for n in names if n.lower().endswith(".zip") and n[0] != "."]
         if Path(parent).name in folders:
             matches = filter(None, (RECORDED_FILE.search(f"{parent}/{name}") for name in names))

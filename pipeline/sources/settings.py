@@ -4,8 +4,16 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from pipeline.settings import Count, Positive, Rule, Seed
+from pipeline.sources.web import is_whole_url
 
-_Location = Annotated[str, Rule("a URL or a path", lambda text: bool(text.strip()))]
+_Path = Annotated[str, Rule("a path", lambda text: bool(text.strip()) and "://" not in text)]
+_Location = Annotated[
+    str,
+    Rule(
+        "a path, or an http or https URL with any password percent-encoded",
+        lambda text: is_whole_url(text) if "://" in text else bool(text.strip()),
+    ),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,8 +30,8 @@ class SourceSettings:
     """One of: `rooms`; `manifest`; `folder`; or `labelled` and `splits`, with or without `raw`."""
 
     rooms: RoomSettings | None = None
-    manifest: _Location | None = None
-    folder: _Location | None = None
+    manifest: _Path | None = None
+    folder: _Path | None = None
     labelled: _Location | None = None
     splits: _Location | None = None
     raw: _Location | None = None

@@ -27,10 +27,18 @@ def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
 
+def is_whole_url(location: str) -> bool:
+    try:
+        parts = urlsplit(location)
+        return is_url(location) and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
 @dataclass(frozen=True, kw_only=True)
 class WebSettings:
     # Folders on other servers, tried in turn for a file of the same name.
-    mirrors: tuple[Annotated[str, Rule("http or https URLs", is_url)], ...] = ()
+    mirrors: tuple[Annotated[str, Rule("http or https URLs", is_whole_url)], ...] = ()
     connections: Count = 8
     attempts: Count = 8  # in a row without gaining a byte
     backoff_s: NonNegative = 1.0  # doubles with each
@@ -177,7 +185,10 @@ class Remote:
         if asked_s > _LONGEST_RETRY_AFTER_S:
             raise PipelineError(f"{public(self.url)}: the server asks to wait {asked_s:.0f} s")
         if failures >= settings.attempts:
-            raise PipelineError(f"cannot get {public(self.url)} in {failures} attempts: {cause}")
+            raise PipelineError(
+                f"cannot get {public(self.url)} in {failures} attempts: {cause}; check the "
+                "network and run again, or name a local copy in params.yaml"
+            )
         wait_s = max(asked_s, min(settings.backoff_s * 2 ** (failures - 1), _LONGEST_BACKOFF_S))
         if wait_s >= 4:
             notice(f"{public(self.url)}: {cause}; trying again in {wait_s:.0f} s")

@@ -1,6 +1,5 @@
 """The training loop. An epoch is one pass over the augmentation table."""
 
-import math
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -13,6 +12,7 @@ from pipeline.errors import NotFiniteError, PipelineError, StoppedError
 from pipeline.models.method import Monitor
 from pipeline.progress import notice, progress_bar
 from pipeline.training import team
+from pipeline.training.losses import finite_mean
 from pipeline.training.schedule import batch_order, rate_factor, step_seed, validation_steps
 from pipeline.training.step import Stepper
 from pipeline.training.stopping import stop_requests
@@ -53,7 +53,7 @@ def train(stepper: Stepper, levels: Sequence[str], data: TrainingData, monitor: 
             if step % log_every == 0 or step in validate_after:
                 monitor.log(
                     seen,
-                    loss=_finite_mean(losses, step),
+                    loss=finite_mean(losses),
                     learning_rate=settings.learning_rate * factor,
                     images_per_second=(seen - timed) / (time.perf_counter() - since),
                 )
@@ -81,13 +81,6 @@ def _resume(stepper: Stepper, monitor: Monitor, steps: int) -> tuple[int, list[T
     if team.rank() == 0:
         notice(f"Resuming after step {state['step']} of {steps}")
     return state["step"], [loss.to(stepper.device) for loss in state["losses"]]
-
-
-def _finite_mean(losses: list[Tensor], step: int) -> float:
-    mean = torch.stack(losses).mean().item()
-    if not math.isfinite(mean):
-        raise NotFiniteError(f"the loss is {mean} by step {step}")
-    return mean
 
 
 def _require_finite(tensors: list[Tensor], step: int) -> None:

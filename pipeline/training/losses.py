@@ -1,8 +1,11 @@
 """Losses over depth maps in metres, [N, H, W]. A target of 0 has no reading and is masked."""
 
+import math
+
 import torch
 from torch import Tensor
 
+from pipeline.errors import NotFiniteError
 from pipeline.training import team
 from pipeline.training.settings import TrainingSettings
 
@@ -65,3 +68,9 @@ def _scale_invariant(prediction: Tensor, target: Tensor, valid: Tensor, focus: f
     error = (log_prediction - target.clamp(min=_TINY).log()) * valid
     counts = valid.sum((1, 2))
     return (error**2).sum((1, 2)) - focus * error.sum((1, 2)) ** 2 / counts.clamp(min=1)
+
+
+def finite_mean(losses: list[Tensor]) -> float:
+    if not math.isfinite(mean := torch.stack(losses).mean().item()):
+        raise NotFiniteError(f"the loss is {mean}")
+    return mean

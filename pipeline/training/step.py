@@ -29,7 +29,7 @@ class Stepper:
     ) -> None:
         self.optimiser, self.settings, self.device, self.half = optimiser, settings, device, half
         self.scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
-        self.parts: dict[str, Any] = {"network": network, "optimiser": optimiser}
+        self._parts: dict[str, Any] = {"network": network, "optimiser": optimiser}
         self._peaks = [group["lr"] for group in optimiser.param_groups]
         self._unshared: Callable[[], Any] = nullcontext
         if team.size() > 1:
@@ -63,11 +63,11 @@ class Stepper:
         return team.total(loss)
 
     def state(self) -> dict[str, Any]:
-        parts = self.parts | {"scaler": self.scaler}
+        parts = self._parts | {"scaler": self.scaler}
         return {name: part.state_dict() for name, part in parts.items()}
 
     def restore(self, state: dict[str, Any]) -> None:
-        for name, part in self.parts.items():
+        for name, part in self._parts.items():
             part.load_state_dict(state[name])
         if state["scaler"]:  # empty if the run began on a device that needs none
             self.scaler.load_state_dict(state["scaler"])

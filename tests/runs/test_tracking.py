@@ -18,7 +18,7 @@ from pipeline.errors import PipelineError
 from pipeline.files import sha256_of
 from pipeline.runs.journal import Journal
 from pipeline.runs.records import EXAMPLES, TrainingLog, training_log, write_scoring
-from pipeline.tracking import ENVIRONMENT, open_tracker
+from pipeline.tracking.tracker import ENVIRONMENT, open_tracker
 from tests.support.server import refusing_url
 
 FACTS = {

@@ -81,7 +81,7 @@ def test_dvc_shows_metrics_and_plots(project):
 def test_telemetry_is_off(finished):
     assert finished.run("dvc", "config", "core.analytics").strip() == "false"
     code = (
-        "from pathlib import Path; from pipeline.tracking import *\n"
+        "from pathlib import Path; from pipeline.tracking.tracker import *\n"
         "with open_tracker(Journal(Path(), Path())):\n"
         "    import os; print(os.environ['MLFLOW_DISABLE_TELEMETRY'])"
     )

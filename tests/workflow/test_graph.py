@@ -2,6 +2,9 @@
 
 import ast
 import json
+import subprocess
+import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -11,6 +14,10 @@ from pipeline.models.registry import method_names
 from tests.support.project import ROOT
 
 STAGES = {name: s["do"] for name, s in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()}
+SOURCE = [*ROOT.glob("pipeline/**/*.py"), *ROOT.glob("workflow_scripts/*.py")]
+WITH_PYTORCH = ("augment", "train", "evaluate")
+LAYERS = ["pipeline", "kinect", "dataset", "sources", "runs", "models", "evaluation", "training"]
+LAYERS += ["methods", "inference", "report", "tracking", "cli", "workflow_scripts"]
 
 
 def declared_code(stage, methods):
@@ -87,11 +94,41 @@ def test_packages_hold_no_code_that_deps_would_miss():
         assert len(ast.parse(path.read_text()).body) == 1, path
 
 
+def layer_of(file):
+    parts = file.relative_to(ROOT).parts
+    if parts[0] == "workflow_scripts" or len(parts) == 2:
+        return parts[0]
+    return "methods" if parts[1] == "models" and len(parts) == 4 else parts[1]
+
+
+def test_imports_run_one_way():
+    graph = {file: set(imports_of(file)) for file in SOURCE}
+    TopologicalSorter(graph).prepare()  # raises on a cycle
+    for file, imported in graph.items():
+        for other in imported:
+            assert LAYERS.index(layer_of(other)) <= LAYERS.index(layer_of(file)), (file, other)
+            assert layer_of(other) != "methods" or other.parent == file.parent, (file, other)
+
+
 def test_the_library_knows_no_workflow_tool():
     for path in (ROOT / "pipeline").rglob("*.py"):
         nodes = list(ast.walk(ast.parse(path.read_text())))
         names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
         names += [n.name for node in nodes if isinstance(node, ast.Import) for n in node.names]
         banned = {"dvc", "snakemake", "ruamel", "workflow_scripts"}
-        banned |= set() if path.name == "tracking.py" else {"mlflow"}
+        banned |= set() if path.parent.name == "tracking" else {"mlflow"}
         assert not banned & {name.partition(".")[0] for name in names}, path
+
+
+@pytest.mark.parametrize(
+    ("modules", "unwanted"),
+    [
+        ([f"workflow_scripts.{s}" for s in STAGES if s not in WITH_PYTORCH], "torch"),
+        (["pipeline.cli.predict", "pipeline.inference.onnx_file"], "torch"),
+        (["workflow_scripts.evaluate", "pipeline.models.ptsn.model"], "torch._dynamo"),
+    ],
+)
+def test_nothing_slow_is_imported_in_vain(modules, unwanted):
+    code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
+    assert not {unwanted, "mlflow", "sklearn"} & set(loaded)

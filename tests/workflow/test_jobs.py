@@ -12,8 +12,8 @@ import torch
 
 from tests.support.project import wait_for
 from tests.support.slurm import slurm_cluster
+from workflow_scripts.params import MachineSettings
 from workflow_scripts.plan import Job, Plan
-from workflow_scripts.stage import MachineSettings
 
 SLURM = ("snakemake", "--profile", "slurm", "--slurm-status-command", "squeue")
 

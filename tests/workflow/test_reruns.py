@@ -15,7 +15,7 @@ DATA_STAGES = {"fetch", "split", "holdout", "sample", "download", "project", "au
 def test_a_second_run_does_nothing_even_on_another_machine(project):
     with project.params() as params:
         params["machine"]["workers"], params["web"]["connections"] = 1, 2
-    project.edit_code("pipeline/tracking.py")
+    project.edit_code("pipeline/tracking/publishing.py")
     assert project.repro() == set()
     assert project.is_up_to_date()
 

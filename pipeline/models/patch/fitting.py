@@ -9,13 +9,14 @@ from torch import Tensor, nn
 
 from pipeline.dataset.batches import TrainingData
 from pipeline.dataset.reduced import reduced_batches
-from pipeline.errors import NotFiniteError, PipelineError
+from pipeline.errors import PipelineError
 from pipeline.models.method import Monitor
 from pipeline.models.patch.branch import Branch, Examples
 from pipeline.models.patch.pretraining import BoltzmannMachine, SparseAutoencoder
 from pipeline.models.patch.refinement import Refiner
 from pipeline.models.patch.settings import Settings
 from pipeline.progress import progress_bar
+from pipeline.training.losses import finite_mean
 from pipeline.training.schedule import rate_factor, validation_steps
 
 _IMAGES, _EACH = 32, 8  # a batch has this many images, and patches of each
@@ -60,7 +61,7 @@ class Fitting:
                 seen += _BATCH
                 recent.append(loss)
                 if step % max(1, self.steps // 100) == 0 or step == steps:
-                    monitor.log(seen, loss=_finite_mean(recent))
+                    monitor.log(seen, loss=finite_mean(recent))
                     recent = []
                 if step in checks:
                     monitor.validate(seen)
@@ -87,7 +88,7 @@ class Fitting:
         learners = [learner_of(branch).to(self.device) for branch in branches]
         losses = list(map(loss_of, branches, learners))
         steps = self._descend(f"layer {layer + 1}", branches, learners, losses, self.early_steps)
-        _finite_mean([loss for _, loss in steps])
+        finite_mean([loss for _, loss in steps])
 
     def _descend(
         self,
@@ -126,9 +127,3 @@ def _require_some(useful: Tensor) -> Tensor:
     if useful.sum() < 2:
         raise PipelineError("the training frames have too little depth within the profile's range")
     return useful
-
-
-def _finite_mean(losses: list[Tensor]) -> float:
-    if not math.isfinite(mean := torch.stack(losses).mean().item()):
-        raise NotFiniteError(f"the loss is {mean}")
-    return mean

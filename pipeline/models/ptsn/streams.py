@@ -7,7 +7,6 @@ from collections import OrderedDict
 
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torchvision.models.resnet import Bottleneck
 
 FEATURE_SIZE = (8, 10)
 
@@ -34,20 +33,16 @@ def resnet50(base: int) -> nn.Sequential:
     inputs = base
     for level, blocks in enumerate((3, 4, 6, 3)):
         planes, stride = base << level, 2 if level else 1
-        outputs = planes * Bottleneck.expansion
+        outputs = 4 * planes
         shortcut = nn.Sequential(
             _Shortcut(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs)
         )
         layers[f"layer{level + 1}"] = nn.Sequential(
-            Bottleneck(inputs, planes, stride, shortcut),
-            *(Bottleneck(outputs, planes) for _ in range(blocks - 1)),
+            _Bottleneck(inputs, planes, stride, shortcut),
+            *(_Bottleneck(outputs, planes, 1, nn.Identity()) for _ in range(blocks - 1)),
         )
         inputs = outputs
-    network = nn.Sequential(layers)
-    for block in network.modules():  # without ImageNet weights, each block starts as its shortcut
-        if isinstance(block, Bottleneck):
-            nn.init.zeros_(block.bn3.weight)
-    return network
+    return nn.Sequential(layers)
 
 
 def detail(base: int, dropout: float) -> nn.Sequential:
@@ -66,6 +61,23 @@ def detail(base: int, dropout: float) -> nn.Sequential:
     )
 
 
+class _Bottleneck(nn.Module):
+    """As torchvision's, whose import would add a second to every prediction."""
+
+    def __init__(self, inputs: int, planes: int, stride: int, shortcut: nn.Module) -> None:
+        super().__init__()
+        self.conv1, self.bn1 = _normalised_conv(inputs, planes, 1)
+        self.conv2, self.bn2 = _normalised_conv(planes, planes, 3, stride)
+        self.conv3, self.bn3 = _normalised_conv(planes, 4 * planes, 1)
+        self.downsample = shortcut
+        nn.init.zeros_(self.bn3.weight)  # without ImageNet weights, it starts as its shortcut
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.bn1(self.conv1(x)).relu_()
+        y = self.bn2(self.conv2(y)).relu_()
+        return self.bn3(self.conv3(y)).add_(self.downsample(x)).relu_()
+
+
 class _Shortcut(nn.Conv2d):
     """oneDNN overruns a buffer on a strided 1×1 convolution narrower than a vector register."""
 
@@ -75,6 +87,8 @@ class _Shortcut(nn.Conv2d):
         return F.conv2d(x[..., :: self.stride[0], :: self.stride[1]], self.weight)
 
 
-def _normalised_conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.Module]:
+def _normalised_conv(
+    inputs: int, outputs: int, kernel: int, stride: int = 1
+) -> tuple[nn.Conv2d, nn.BatchNorm2d]:
     conv = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
-    return [conv, nn.BatchNorm2d(outputs)]
+    return conv, nn.BatchNorm2d(outputs)
