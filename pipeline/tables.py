@@ -1,5 +1,6 @@
 """The CSV tables that stages hand to each other."""
 
+import csv
 from pathlib import Path
 
 import pandas as pd
@@ -17,8 +18,15 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
         for column in TEXT_COLUMNS
         if column in table
     }
+    returns = any(text.str.contains("\r").any() for text in quoted.values())  # csv misses these
     with atomic(path) as partial:
-        table.assign(**quoted).to_csv(partial, index=False, lineterminator="\n", na_rep="nan")
+        table.assign(**quoted).to_csv(
+            partial,
+            index=False,
+            lineterminator="\n",
+            na_rep="nan",
+            quoting=csv.QUOTE_ALL if returns else csv.QUOTE_MINIMAL,
+        )
 
 
 def read_table(path: Path) -> pd.DataFrame:

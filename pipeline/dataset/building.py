@@ -67,7 +67,8 @@ def _write_shard(
     cv2.setNumThreads(1)
     number, rows = shard
     outcomes = []
-    with h5py.File(shard_path(folder, number), "w", locking=False) as file:
+    # Through Python's file, with no cache: else a full disk crashes HDF5 and raises nothing.
+    with shard_path(folder, number).open("w+b") as raw, h5py.File(raw, "w", rdcc_nbytes=0) as file:
         for row in rows:
             names = {"id": row["id"], "scene": row["scene"]}
             try:

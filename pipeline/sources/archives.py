@@ -53,6 +53,8 @@ def list_members(archive: Archive, source: str, folders: Collection[str]) -> pd.
     try:
         with zipfile.ZipFile(_Seekable(archive)) as opened:
             entries, directory_start = opened.infolist(), opened.start_dir
+        if any(entry.header_offset < 0 for entry in entries):
+            raise ValueError("a member lies before its start")
     except (zipfile.BadZipFile, NotImplementedError, ValueError, struct.error) as error:
         raise PipelineError(f"it is not a whole zip archive ({error})") from None
     rows = [

@@ -24,7 +24,7 @@ ENVIRONMENT = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # else a dead server costs four minutes
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
-    "MLFLOW_LOGGING_LEVEL": "WARNING",
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",  # it logs a traceback of each error that it raises
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
 
@@ -52,15 +52,17 @@ def open_tracker(journal: Journal) -> Iterator["Tracker"]:
             raise PipelineError(_unusable(journal.home, error)) from None
 
 
-def _unusable(home: Path, error: Exception) -> str:
-    """Only the host is shown, and only the error's kind: either may hold a password."""
-    place = tracking_uri(home).split("://")[-1].rpartition("@")[2].partition("?")[0]
-    cause = f"{type(error.__context__ or error).__name__} {getattr(error, 'error_code', '')}"
+def _unusable(home: Path, error: BaseException) -> str:
     remedy = "the runs are kept, and `ptsn compare` will publish them"
-    if not os.environ.get("MLFLOW_TRACKING_URI"):
-        place, cause = str(home / "mlflow.db"), str(error).splitlines()[0]
-        remedy = f"if it is damaged, delete it: {remedy}"
-    return f"cannot use MLflow at {place} ({cause.strip()}); {remedy}"
+    if uri := os.environ.get("MLFLOW_TRACKING_URI"):
+        # Only the host is shown, and only the error's kind: either may hold a password.
+        place = uri.split("://")[-1].rpartition("@")[2].partition("?")[0]
+        cause = f"{type(error.__context__ or error).__name__} {getattr(error, 'error_code', '')}"
+        return f"cannot use MLflow at {place} ({cause.strip()}); {remedy}"
+    while error.__context__:
+        error = error.__context__
+    advice = "delete it: " * (type(error) is sqlite3.DatabaseError)  # its subclasses are not damage
+    return f"cannot use MLflow at {home / 'mlflow.db'} ({error}); {advice}{remedy}"
 
 
 @contextmanager

@@ -174,3 +174,27 @@ def test_an_experiment_in_a_temporary_copy_keeps_its_run(finished, tmp_path):
     project.commit()
     project.run("dvc", "exp", "run", "--temp", "-S", "profile.augment.seed=7", "train@mean")
     assert [run["parameters"]["data.augment.seed"] for run in project.runs("mean")] == ["0", "7"]
+
+
+def test_files_that_come_to_a_folder_or_go_are_noticed(project, tmp_path):
+    def add(number):
+        folder = tmp_path / f"sync/kitchen_{number:04}"
+        rgb, depth = (folder / name for name in write_pair(folder, "new", number).split(","))
+        return rgb.rename(folder / "rgb_1.jpg"), depth.rename(folder / "sync_depth_1.png")
+
+    def frames_listed():
+        assert project.repro("fetch") == {"fetch"}
+        return len(pd.read_csv(project / "data/custom/fetch/catalogue.csv"))
+
+    files = [*add(1), *add(2)]
+    with project.params() as params:
+        params["profiles"]["custom"]["source"] = {"folder": str(tmp_path / "sync")}
+    project.pick("custom")
+    assert frames_listed() == 2
+    assert project.repro("fetch") == set()
+    added = add(3)
+    assert frames_listed() == 3
+    for file in added:
+        file.unlink()
+    assert frames_listed() == 2
+    assert sorted(tmp_path.glob("sync/*/*")) == files

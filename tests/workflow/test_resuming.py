@@ -154,3 +154,20 @@ def test_a_second_machine_joins_with_the_command_that_the_first_prints(project, 
     project.run("env", *shlex.split(invitation.partition("run: ")[2]))
     dvc.communicate()
     assert (dvc.returncode, sha256_of(project / WEIGHTS)) == (0, expected)
+
+
+@pytest.mark.slow
+def test_an_experiment_in_a_temporary_copy_keeps_its_checkpoint(finished, tmp_path):
+    project = finished.copy_to(tmp_path / "plain")  # DVC cannot do this under an accented path
+    configure(project, live_tracking=False)
+    project.commit()
+    command = ("dvc", "exp", "run", "--temp", "train@ptsn")
+
+    def saved():
+        paths = project.root.glob("data/checkpoints/demo/ptsn.*/[!.]*.pt")
+        return time.sleep(0.1) or any("state" in torch.load(path) for path in paths)
+
+    wait_for(saved, dvc := project.start(*command))
+    os.killpg(dvc.pid, signal.SIGKILL)
+    dvc.communicate()
+    assert "Resuming after step" in project.run(*command)

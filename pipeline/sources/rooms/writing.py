@@ -42,7 +42,8 @@ def write_rooms(folder: Path, settings: RoomSettings, workers: int) -> None:
         draft.mkdir()
         with (
             zipfile.ZipFile(draft / RAW, "w") as archive,
-            h5py.File(draft / LABELLED, "w", userblock_size=512, locking=False) as labelled,
+            (draft / LABELLED).open("w+b") as file,  # so that a full disk is an OSError
+            h5py.File(file, "w", userblock_size=512) as labelled,
         ):
             shown = progress_bar("render", len(rooms), "room", iterable=recordings)
             for (split, _), recording in zip(rooms, shown, strict=True):
