@@ -45,7 +45,7 @@ profiles:
         momentum: 0.9
         weight_decay: 0.0001
         warm_up: 0.05
-        precision: mixed
+        precision: fp32 # so narrow a network gains little from 16 bits
         compile: auto
         data_term: l1
         gradient_weight: 1.0

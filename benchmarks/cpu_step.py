@@ -7,7 +7,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.timing import full_ptsn, in_turns, random_batch
-from pipeline.models.device import choose_device, describe
+from pipeline.models.device import choose_device, describe, half_type
 from tests.support.plain import plain_stepper
 
 SIDE, PRODUCTS = 2048, 10
@@ -20,6 +20,11 @@ def flops_an_image(model, device):
     return counter.get_total_flops()
 
 
+def multiply(matrix, *_):
+    for _ in range(PRODUCTS):
+        matrix @ matrix
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batch", type=int, default=8)
@@ -28,17 +33,20 @@ if __name__ == "__main__":
     options = parser.parse_args()
 
     device = choose_device("cpu")
-    model, batch = full_ptsn(device, compile=options.compile), random_batch(options.batch, device)
-    flops = flops_an_image(model, device)
-    matrix = torch.rand(SIDE, SIDE)
-    works = [
-        partial(plain_stepper(model, literal=True), *batch),
-        partial(model.stepper(device, 1), *batch),
-        lambda: [matrix @ matrix for _ in range(PRODUCTS)],
-    ]
-    literal, ours, products = in_turns(works, options.rounds)
-    peak, rate = PRODUCTS * 2 * SIDE**3 / products, flops * options.batch / ours
-    print(f"{describe(device)}, fp32, batch {options.batch}")
-    print(f"literal: {literal / options.batch:.3f} s an image")
-    print(f"this project: {ours / options.batch:.3f} s an image, {literal / ours:.2f}× as fast")
-    print(f"{rate / 1e9:.0f} GFLOP/s, {rate / peak:.0%} of a matrix product's {peak / 1e9:.0f}")
+    batch, model = random_batch(options.batch, device), full_ptsn(device)
+    flops, works = flops_an_image(model, device), [plain_stepper(model, literal=True)]
+    precisions = {"fp32": torch.float32, "mixed": half_type(device, "mixed")}
+    kinds = {precision: kind for precision, kind in precisions.items() if kind}
+    for precision, kind in kinds.items():
+        network = full_ptsn(device, precision=precision, compile=options.compile)
+        matrix = torch.rand(SIDE, SIDE, dtype=kind)
+        works += [network.stepper(device, 1), partial(multiply, matrix)]
+    literal, *times = in_turns([partial(work, *batch) for work in works], options.rounds)
+    print(f"{describe(device)}, batch {options.batch}")
+    print(f"literal, in fp32: {literal / options.batch:.3f} s an image")
+    for kind, ours, products in zip(kinds.values(), times[::2], times[1::2], strict=True):
+        peak, rate = PRODUCTS * 2 * SIDE**3 / products, flops * options.batch / ours
+        print(
+            f"{kind}: {ours / options.batch:.3f} s an image, {literal / ours:.2f}× as fast;",
+            f"{rate / 1e9:.0f} GFLOP/s, {rate / peak:.0%} of a matrix product's {peak / 1e9:.0f}",
+        )

@@ -18,7 +18,7 @@ TINY = {
     "dino": {"input_width": 56, "epochs": 1, "batch_size": 2},
     "patch": {"patches": 256, "early_patches": 128, "hidden": [8], "components": 8},
     "svr": {"positions": 100},
-    "ptsn": {"width": 1, "epochs": 1, "batch_size": 2},
+    "ptsn": {"width": 1, "epochs": 1, "batch_size": 2, "precision": "fp32"},
 }
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=NEEDS_GPU)]

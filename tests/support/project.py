@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 SHIPPED = [".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore", "data/README.md"]
 SHIPPED += ["Snakefile", "dvc.yaml", "params.yaml", "pipeline", "workflow_scripts", "slurm"]
 TINY_PTSN = {"starts_from": "nothing", "width": 1, "epochs": 1, "batch_size": 4}
+TINY_PTSN |= {"precision": "fp32"}
 
 
 def wait_for(condition, process):

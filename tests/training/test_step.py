@@ -43,22 +43,33 @@ def test_two_processes_find_the_gradients_of_one(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("compiling", ["never", "always"])
+@pytest.mark.parametrize(("precision", "compiling"), [("fp32", "never"), ("mixed", "always")])
 @pytest.mark.parametrize("device", DEVICES)
-def test_the_fast_paths_loss_follows_the_plain_ones_for_200_steps(data, device, compiling):
+def test_the_fast_loss_follows_the_plain_one_for_200_steps(data, device, precision, compiling):
     """At this width, the deeper layers are wide enough for Winograd."""
     device = choose_device(device)
     same = {"dropout": 0, "slow_rate": 1, "learning_rate": 0.002, "compile": compiling}
-    model = new_model(tiny("ptsn", width=8, **same), device)
+    model = new_model(tiny("ptsn", width=8, precision=precision, **same), device)
     steppers = plain_stepper(model, literal=True), model.stepper(device, 400)
     order = np.random.default_rng(0).integers(16, size=(200, 2))
     batches = data.batches(order, model.levels, device)
     plain, fast = np.array([[step(*batch).item() for step in steppers] for batch in batches]).T
-    assert fast[0] == pytest.approx(plain[0], rel=1e-3 if device.type == "cpu" else 0.02)
+    assert fast[0] == pytest.approx(
+        plain[0], rel=0.02 if steppers[1].half or device.type == "cuda" else 1e-3
+    )
     plain, fast = (losses.reshape(8, 25).mean(1) for losses in (plain, fast))
     print(f"means of 25 steps: plain {plain.round(4)}, fast {fast.round(4)}")
     assert fast == pytest.approx(plain, rel=0.1)
     assert fast[-1] < 0.5 * fast[0]
+
+
+def test_a_processor_with_bf16_trains_in_it_and_loses_little():
+    if not torch.cpu.get_capabilities().get("avx512_bf16"):
+        pytest.skip("this processor has no bf16")
+    half, again, whole = (gradients(width=16, precision=p) for p in ("mixed", "mixed", "fp32"))
+    torch.testing.assert_close(half, again, rtol=0, atol=0)
+    for name in ("loss", "head.weight", "fusion.0.weight"):
+        assert 0 < (half[name] - whole[name]).norm() < 0.1 * whole[name].norm(), name
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -79,7 +90,7 @@ def test_fp16_skips_the_steps_that_overflow_and_then_learns(device):
 @pytest.mark.parametrize("compiling", ["never", "always"])
 def test_the_host_never_waits_for_the_gpu(data, compiling):
     device = choose_device("cuda")
-    model = new_model(tiny("ptsn", width=8, compile=compiling), device)
+    model = new_model(tiny("ptsn", width=8, precision="mixed", compile=compiling), device)
     stepper = model.stepper(device, 16)
     try:
         for step, batch in enumerate(data.batches([np.arange(4)] * 9, model.levels, device)):
