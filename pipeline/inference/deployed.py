@@ -49,10 +49,18 @@ def open_trained(path: Path, device_name: str) -> tuple[Callable[[np.ndarray], n
 
 
 def fold_norms(model: Method) -> Method:
-    """Each batch norm goes into the convolution that is declared, and so runs, just before it."""
+    """Each batch norm goes into the layer that is declared, and so runs, just before it.
+
+    That is a convolution, or a layer that ends in its `last_convolutions`.
+    """
     for parent in list(model.modules()):
-        for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
-            if type(conv) is nn.Conv2d and isinstance(norm, nn.BatchNorm2d):
-                setattr(parent, first, fuse_conv_bn_eval(conv, norm))
-                setattr(parent, second, nn.Identity())
+        for (_, layer), (name, norm) in pairwise(list(parent.named_children())):
+            convs = (
+                [layer] if isinstance(layer, nn.Conv2d) else getattr(layer, "last_convolutions", [])
+            )
+            if convs and isinstance(norm, nn.BatchNorm2d):
+                for conv in convs:
+                    fused = fuse_conv_bn_eval(conv, norm)
+                    conv.weight, conv.bias = fused.weight, fused.bias
+                setattr(parent, name, nn.Identity())
     return model

@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +17,7 @@ from onnxruntime import quantization
 
 from pipeline.errors import PipelineError
 from pipeline.files import atomic
-from pipeline.inference.deployed import Deployed
+from pipeline.inference.deployed import Deployed, fold_norms
 from pipeline.inference.onnx_file import INPUT, OUTPUT, open_onnx
 from pipeline.models.card import FORMAT, KEY
 from pipeline.models.saving import load_model
@@ -31,7 +32,7 @@ def export_onnx(weights: Path, out: Path, tiles: list[np.ndarray], int8: bool) -
     deployed, images = Deployed(model, card).eval(), torch.from_numpy(np.stack(tiles))
     with _quietly():
         graph = torch.onnx.export(
-            deployed,
+            Deployed(fold_norms(deepcopy(model)), card).eval(),
             (images[[0, 0]],),  # a batch of one would be taken for a constant
             input_names=[INPUT],
             output_names=[OUTPUT],

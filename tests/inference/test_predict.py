@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -146,12 +147,20 @@ def test_an_export_takes_any_batch_and_agrees_with_pytorch(ptsn, tmp_path, metho
     assert str(Path(export.__file__).parents[1]).encode() not in Path("m.onnx").read_bytes()
 
 
-def test_an_export_that_disagrees_is_not_written(ptsn, model, monkeypatch):
+def test_an_int8_export_is_written_only_if_it_agrees(ptsn, model, monkeypatch):
     save("a.png")
-    monkeypatch.setattr(export, "_INT8_TOLERANCE", 1e-6)
     command = ("export", "a.png", "--model", model(streams=[3]), "--out", "m.onnx", "--int8")
-    assert "nothing was written" in ptsn(*command, fails=True)
+    with monkeypatch.context() as strict:
+        strict.setattr(export, "_INT8_TOLERANCE", 1e-6)
+        assert "nothing was written" in ptsn(*command, fails=True)
     assert files_in(".") == {"a.png", "model.safetensors"}
+
+    ptsn(*command)
+    operations = {node.op_type for node in onnx.load("m.onnx").graph.node}
+    assert "QuantizeLinear" in operations
+    assert "BatchNormalization" not in operations  # left apart, it doubles the error
+    small, whole = (DepthEstimator(name)("a.png") for name in ("m.onnx", "model.safetensors"))
+    assert abs(small / whole - 1).mean() < 0.02
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ class _Shortcut(nn.Conv2d):
     def forward(self, x: Tensor) -> Tensor:
         if self.in_channels >= 16:
             return super().forward(x)
-        return F.conv2d(x[..., :: self.stride[0], :: self.stride[1]], self.weight)
+        return F.conv2d(x[..., :: self.stride[0], :: self.stride[1]], self.weight, self.bias)
 
 
 def _normalised_conv(

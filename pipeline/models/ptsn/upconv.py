@@ -25,7 +25,7 @@ class SameConv(nn.Conv2d):
     def convolve(self, x: Tensor, weight: Tensor) -> Tensor:
         below, right = (int(taps == 2) for taps in self.kernel_size)
         padded = F.pad(x, (0, right, 0, below)) if below or right else x
-        return self._conv_forward(padded, weight, None)
+        return self._conv_forward(padded, weight, self.bias)
 
 
 class InterleavedConv(nn.Module):
@@ -45,6 +45,10 @@ class InterleavedConv(nn.Module):
             else SameConv(inputs, outputs, (rows, columns))
             for rows, columns in PHASE_KERNELS
         )
+
+    @property
+    def last_convolutions(self) -> list[Any]:
+        return [list(phase.modules())[-1] for phase in self.phases]
 
     def forward(self, x: Tensor) -> Tensor:
         return interleave_together(x, [self])[0]
