@@ -22,6 +22,7 @@ stages:
         - pipeline/files.py
         - pipeline/parallel.py
         - pipeline/pictures.py
+        - pipeline/process.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -74,6 +75,7 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/process.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -98,6 +100,7 @@ stages:
         - pipeline/files.py
         - pipeline/parallel.py
         - pipeline/pictures.py
+        - pipeline/process.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -132,6 +135,7 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/process.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -155,6 +159,7 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/process.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -183,6 +188,7 @@ stages:
         - pipeline/files.py
         - pipeline/parallel.py
         - pipeline/pictures.py
+        - pipeline/process.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -218,6 +224,7 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/process.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -246,6 +253,7 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/process.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -273,6 +281,7 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/process.py
         - pipeline/settings.py
         - pipeline/tables.py
         - pipeline/dataset/batches.py
@@ -312,6 +321,7 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/process.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -357,6 +367,7 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/process.py
         - pipeline/progress.py
         - pipeline/settings.py
         - pipeline/tables.py
@@ -428,6 +439,7 @@ stages:
         - pipeline/errors.py
         - pipeline/files.py
         - pipeline/parallel.py
+        - pipeline/process.py
         - pipeline/settings.py
         - pipeline/tables.py
         - pipeline/dataset/frame.py

@@ -1,7 +1,5 @@
 """The commands. Each imports what it needs when called, so that `--help` answers at once."""
 
-import atexit
-import gc
 import warnings
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,6 +9,7 @@ from typer import Argument, Option
 
 from pipeline.cli.workspace import find_project, lay_down
 from pipeline.errors import errors_as_one_line
+from pipeline.process import prepare_process
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -150,7 +149,7 @@ def dump(
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # else Python takes half a second to pick PyTorch apart
+    prepare_process()
     warnings.filterwarnings("ignore", module="PIL")  # of odd EXIF; a fault is an error instead
     with errors_as_one_line():
         app()

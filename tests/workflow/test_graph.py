@@ -50,7 +50,7 @@ def imports_of(file):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_deps_are_exactly_what_the_script_can_import(stage):
-    pending, reached = [ROOT / f"workflow_scripts/{stage}.py"], set()
+    pending, reached = [ROOT / f"workflow_scripts/{name}.py" for name in (stage, "__init__")], set()
     if stage in ("train", "evaluate"):  # these import their method by its name
         pending += (ROOT / "pipeline/models").glob("*/*.py")
     while pending:
@@ -132,3 +132,12 @@ def test_nothing_slow_is_imported_in_vain(modules, unwanted):
     code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     assert not {unwanted, "mlflow", "sklearn"} & set(loaded)
+
+
+def test_a_stages_threads_do_not_spin_for_long():
+    environment = {"OMP_DISPLAY_ENV": "verbose"}
+    command = [sys.executable, "-c", "import workflow_scripts.train"]
+    shown = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    if "GOMP_SPINCOUNT" not in shown.stderr:
+        pytest.skip("this PyTorch does not use GNU OpenMP")
+    assert "GOMP_SPINCOUNT = '1000'" in shown.stderr

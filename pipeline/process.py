@@ -1,0 +1,12 @@
+"""What the process of a stage or a command sets up before it loads PyTorch."""
+
+import atexit
+import gc
+import os
+
+
+def prepare_process() -> None:
+    # By default a thread that waits for another spins so long that, beside one other busy
+    # program, training on two cores is twenty times as slow.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    atexit.register(gc.freeze)  # else Python takes half a second to pick PyTorch apart
