@@ -17,7 +17,7 @@ from pipeline.models.card import Card
 from pipeline.models.device import choose_device, move_to
 from pipeline.models.method import Method
 from pipeline.models.saving import load_model
-from pipeline.training.winograd import FrozenWinogradConvolutions
+from pipeline.training.winograd import FrozenWinogradConvolutions, winograd_pays
 
 
 class Deployed(nn.Module):
@@ -38,7 +38,7 @@ class Deployed(nn.Module):
 def open_trained(path: Path, device_name: str) -> tuple[Callable[[np.ndarray], np.ndarray], Card]:
     (model, card), device = load_model(path), choose_device(device_name)
     deployed = Deployed(move_to(fold_norms(model), device), card)
-    kernels = FrozenWinogradConvolutions() if device.type == "cpu" else nullcontext()
+    kernels = FrozenWinogradConvolutions() if winograd_pays(device) else nullcontext()
 
     @torch.no_grad()
     def run(tiles: np.ndarray) -> np.ndarray:

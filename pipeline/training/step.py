@@ -12,7 +12,7 @@ from pipeline.progress import notice
 from pipeline.training import team
 from pipeline.training.losses import depth_loss
 from pipeline.training.settings import TrainingSettings
-from pipeline.training.winograd import WinogradConvolutions
+from pipeline.training.winograd import WinogradConvolutions, winograd_pays
 
 
 class Stepper:
@@ -42,7 +42,7 @@ class Stepper:
             graphs = device.type == "cuda" and team.size() == settings.accumulate == 1
             mode = "reduce-overhead" if graphs else "default"
             self._forward = torch.compile(network, mode=mode, dynamic=False)
-        elif device.type == "cpu" and not half:
+        elif winograd_pays(device) and not half:
             self._kernels = WinogradConvolutions
 
     def __call__(self, levels: list[Tensor], target: Tensor, rate_factor: float = 1) -> Tensor:

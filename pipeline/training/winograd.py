@@ -23,6 +23,11 @@ _FEWEST_CHANNELS_FORWARD = 128
 _TILES_AT_ONCE = 256  # about; the work then stays in the cache
 
 
+def winograd_pays(device: torch.device) -> bool:
+    """With AVX-512, oneDNN's direct convolutions are the faster."""
+    return device.type == "cpu" and torch.backends.cpu.get_cpu_capability() != "AVX512"
+
+
 class WinogradConvolutions(TorchFunctionMode):
     """Within this, the convolutions that gain by it are computed here."""
 

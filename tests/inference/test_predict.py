@@ -229,7 +229,8 @@ def test_help_needs_no_pytorch():
 
 
 @pytest.mark.parametrize("settings", [{"width": 16}, {"width": 16, "upconv": "symmetric"}], ids=str)
-def test_folded_norms_and_winograd_change_no_prediction(tmp_path, settings):
+def test_folded_norms_and_winograd_change_no_prediction(tmp_path, settings, monkeypatch):
+    monkeypatch.setattr("pipeline.inference.deployed.winograd_pays", lambda _: True)
     network = new_model(tiny("ptsn", **settings), torch.device("cpu"))
     network.head.start_at(3.0)
     for norm in (m for m in network.modules() if isinstance(m, torch.nn.BatchNorm2d)):
