@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 .PHONY: repro rescore test test-slow bench lint ui setup
 
 repro: setup data/.checked  ## Run the profile that params.yaml picks
-	.venv/bin/python -m workflow_scripts.links
+	.venv/bin/python -m workflow_scripts.repair
 	.venv/bin/dvc repro
 
 rescore: setup data/.checked  ## Score the models as they are with today's code, and train none

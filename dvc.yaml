@@ -14,7 +14,6 @@ stages:
       deps:
         - workflow_scripts/fetch.py
         - workflow_scripts/inputs.py
-        - workflow_scripts/links.py
         - workflow_scripts/params.py
         - workflow_scripts/stage.py
         - pipeline/disk.py

@@ -25,14 +25,13 @@ from pipeline.sources.settings import SourceSettings
 from pipeline.sources.video import cut_video
 from pipeline.sources.web import Web, WebSettings, is_url
 from pipeline.tables import write_table
-from workflow_scripts.links import links_of
-from workflow_scripts.stage import HOME, Stage, run
+from workflow_scripts.stage import HOME, LINKS, Stage, run
 
 
 def main(stage: Stage) -> None:
     source, out = stage.settings("source", SourceSettings), stage.data / "fetch"
     summary: dict[str, Any] = {"synthetic": bool(source.rooms)}
-    members, links = pd.DataFrame(columns=MEMBER_COLUMNS), links_of(stage.profile)
+    members, links = pd.DataFrame(columns=MEMBER_COLUMNS), out / LINKS
     optional = (out / "manifest", out / "folder", links / "none", stage.stores / "rendered/none")
     for path in optional:
         write_json(path, None)  # DVC wants every output from every kind of source

@@ -7,11 +7,12 @@ import subprocess
 import sys
 import time
 from contextlib import nullcontext, suppress
-from pathlib import Path
 
 import dvc.cli
 import dvc.rwlock
 from filelock import BaseFileLock, FileLock, Timeout
+
+from workflow_scripts.stage import LOCKS
 
 
 def visible_gpus() -> list[str]:
@@ -31,7 +32,7 @@ def claim(gpus: list[str], count: int) -> dict[str, BaseFileLock]:
     while True:
         held: dict[str, BaseFileLock] = {}
         for gpu in gpus:
-            lock = FileLock(Path("data/.locks", f"{socket.gethostname()}.{gpu.replace('/', '.')}"))
+            lock = FileLock(LOCKS / f"{socket.gethostname()}.{gpu.replace('/', '.')}")
             with suppress(Timeout):
                 lock.acquire(blocking=False)
                 held[gpu] = lock

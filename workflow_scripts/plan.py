@@ -6,16 +6,13 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 import psutil
-from dvc.exceptions import DvcException
-from dvc.repo import Repo, lock_repo  # not a public API, which is why DVC is pinned
 
-from pipeline.errors import PipelineError
 from pipeline.models.registry import parse_model
 from pipeline.settings import parse
 from pipeline.training.settings import TrainingSettings
 from workflow_scripts.job import visible_gpus
-from workflow_scripts.links import clear_stale_links
 from workflow_scripts.params import MachineSettings, check_all_settings, load_yaml
+from workflow_scripts.repair import locked_repo, repair
 
 _ON_EVERY_CORE = ("fetch", "holdout", "project", "pyramid")
 _BYTES_FOR_A_TRAINING = 10e9  # on a CPU: the full PTSN at batch 16
@@ -71,7 +68,7 @@ def local_threads(job: Job, cores: int, networks_at_once: int) -> int:
 
 def make_plan() -> Plan:
     check_all_settings()
-    clear_stale_links()
+    repair()
     params = load_yaml("params.yaml")
     models = {
         name: parse_model(values, name) for name, values in params["profile"]["models"].items()
@@ -99,12 +96,9 @@ def make_plan() -> Plan:
 def _stages_in_order() -> Iterator[tuple[str, list[str], bool]]:
     """Each with those that it needs, and whether it or one of them is out of date."""
     changed: dict[str, bool] = {}
-    try:
-        with Repo(_wait_for_lock=True) as repo, lock_repo(repo):
-            graph = {stage: list(repo.index.graph.successors(stage)) for stage in repo.index.stages}
-            for stage in TopologicalSorter(graph).static_order():
-                name, needs = stage.addressing, sorted(need.addressing for need in graph[stage])
-                changed[name] = any(changed[need] for need in needs) or stage.changed()
-                yield name, needs, changed[name]
-    except DvcException as error:
-        raise PipelineError(f"DVC says: {error}") from None
+    with locked_repo() as repo:
+        graph = {stage: list(repo.index.graph.successors(stage)) for stage in repo.index.stages}
+        for stage in TopologicalSorter(graph).static_order():
+            name, needs = stage.addressing, sorted(need.addressing for need in graph[stage])
+            changed[name] = any(changed[need] for need in needs) or stage.changed()
+            yield name, needs, changed[name]

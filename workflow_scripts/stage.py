@@ -24,6 +24,8 @@ T = TypeVar("T")
 # The project's own folder. A queued DVC experiment runs in a copy, but shares what is here.
 HOME = Path(os.path.relpath(os.environ.get("DVC_ROOT", ".")))
 JOB = "PTSN_CORES"  # set in a job of Snakemake, to its share of the cores
+LINKS = "links-safe-to-delete"  # to the user's files, for DVC to watch; its errors show this name
+LOCKS, DVC_LOCK = Path("data/.locks"), Path("dvc.lock")
 
 _CHECKPOINTS = HOME / "data/checkpoints"
 
@@ -92,15 +94,16 @@ def run(main: Callable[[Stage], None]) -> None:
             raise PipelineError(f"run this stage with: dvc repro {name}")
         # Killing DVC alone leaves its stage running, and the next attempt must wait for that.
         rank = [os.environ["RANK"]] if "TORCHELASTIC_RUN_ID" in os.environ else []
-        with FileLock(Path("data/.locks", ".".join([name, *arguments, *rank]))):
-            _discard_accepted_checkpoints()
+        with FileLock(own := LOCKS / ".".join([name, *arguments, *rank])):
+            accepted = DVC_LOCK.read_bytes() if DVC_LOCK.exists() else b""
+            Path(f"{own}.{DVC_LOCK}").write_bytes(accepted)  # for `repair`
+            _discard_checkpoints(accepted)
             stage = Stage(name, *arguments)
             main(stage)
             stage.inputs.confirm()
 
 
-def _discard_accepted_checkpoints() -> None:
-    lock = Path("dvc.lock")
+def _discard_checkpoints(accepted: bytes) -> None:
     for mark in glob.glob(f"{_CHECKPOINTS}/*/*/*.md5"):  # other jobs may be removing them too
-        if lock.exists() and Path(mark).stem.encode() in lock.read_bytes():
+        if Path(mark).stem.encode() in accepted:
             shutil.rmtree(Path(mark).parent, ignore_errors=True)

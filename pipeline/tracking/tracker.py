@@ -30,7 +30,11 @@ ENVIRONMENT = {
 
 
 def tracking_uri(home: Path) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home.resolve() / 'mlflow.db'}"
+    if uri := os.environ.get("MLFLOW_TRACKING_URI"):
+        return uri
+    if "?" in str(store := home.resolve() / "mlflow.db"):  # it would write to the part before
+        raise PipelineError("MLflow cannot use a folder with a ? in its path; rename it")
+    return f"sqlite:///{store}"
 
 
 @contextmanager

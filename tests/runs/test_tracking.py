@@ -201,3 +201,9 @@ def test_a_server_that_was_down_gets_the_runs_once_it_is_up(home, monkeypatch):
         server.wait()
     assert run.data.metrics["test/paper/abs_rel"] == 0.5
     assert [path.read_text() for path in home.glob("mlartifacts/**/m.safetensors")] == ["w"]
+
+
+def test_a_folder_whose_name_would_end_the_stores_address_is_refused(tmp_path):
+    with pytest.raises(PipelineError, match="rename it"):
+        publish(tmp_path / "why? not")
+    assert not (tmp_path / "why").exists()

@@ -1,5 +1,6 @@
 """Each fault ends in the results of a clean run, or in one line with its cause and remedy."""
 
+import json
 import os
 import random
 import shutil
@@ -17,6 +18,7 @@ from tests.support.server import refusing_url
 
 STAGES = ("fetch", "split", "holdout", "sample", "download", "project", "augment", "pyramid")
 STAGES += ("weights", "train@ptsn", "evaluate@ptsn", "report")
+REPAIR = ("python", "-m", "workflow_scripts.repair")  # as `make repro` begins
 WEIGHTS = "data/demo/models/ptsn.safetensors"
 
 
@@ -46,6 +48,7 @@ def test_each_stage_killed_at_random_moments_ends_as_a_clean_run(project, finish
                 kill(dvc.pid, signal.SIGKILL)
             dvc.communicate()
             kills += dvc.returncode == -signal.SIGKILL
+            project.run(*REPAIR)
         project.repro("--single-item", stage)
     project.repro()
     print(f"{kills} kills")
@@ -97,6 +100,19 @@ def test_what_is_cut_short_is_named_and_a_rerun_mends_it(project, finished):
     assert [run["model"] for run in project.runs() if run["metrics"]] == ["mean", "ptsn"]
 
 
+def test_a_lock_file_that_dvc_left_cut_is_set_back_one_stage(project):
+    lock = project / "dvc.lock"
+    whole = lock.read_bytes()
+    for length in (0, whole.index(b"cmd:", 8000) + 2):
+        lock.write_bytes(whole[:length])
+        (project / ".dvc/tmp/rwlock").write_text("")
+        assert "dvc.lock was cut short" in project.run(*REPAIR)
+        assert list(json.loads(project.run("dvc", "status", "--json"))) == ["report@demo"]
+    lock.write_bytes(conflict := b"<<<<<<< HEAD\n" + whole)
+    project.run(*REPAIR)
+    assert lock.read_bytes() == conflict
+
+
 def test_a_second_run_at_once_is_refused_and_spoils_nothing(project, finished):
     record = project / "data/demo/training/ptsn/record.json"
     record.unlink()
@@ -132,7 +148,7 @@ def test_make_serves_a_copy_without_git_and_renews_a_moved_environment(project, 
 def test_the_demo_runs_with_no_network_at_all(finished, tmp_path):
     if subprocess.run(["unshare", "--net", "true"]).returncode:
         pytest.skip("leaving the network needs root")
-    project = Project.create(tmp_path / "a #1 (100%) café?")
+    project = Project.create(tmp_path / "a #1 (100%) café")
     project.run("unshare", "--net", "dvc", "repro")
     assert results(project) == results(finished)
     assert (project / "mlflow.db").exists()

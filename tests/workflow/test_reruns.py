@@ -130,9 +130,9 @@ def test_a_manifests_images_are_inputs_and_profiles_keep_their_results(project, 
         change((project / "data/manifest.csv").resolve().parent, folder)
         (project / "data/manifest.csv").unlink()
         (project / "data/manifest.csv").symlink_to(folder / "frames.csv")
-        project.run("python", "-m", "workflow_scripts.links")  # as `make repro` does
+        project.run("python", "-m", "workflow_scripts.repair")  # as `make repro` does
         assert project.repro("fetch") == {"fetch"}
-    project.run("python", "-m", "workflow_scripts.links")
+    project.run("python", "-m", "workflow_scripts.repair")
     assert project.repro("fetch") == set()
     assert len(list(photos.iterdir())) == len(list(folder.iterdir())) == 20
 
