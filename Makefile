@@ -8,6 +8,7 @@ repro: setup data/.checked  ## Run the profile that params.yaml picks
 	.venv/bin/dvc repro
 
 rescore: setup data/.checked  ## Score the models as they are with today's code, and train none
+	.venv/bin/python -m workflow_scripts.repair
 	.venv/bin/dvc repro holdout
 	.venv/bin/dvc repro --single-item evaluate report
 
@@ -35,14 +36,14 @@ setup: .venv/.installed
 data/.checked: params.yaml | setup
 	.venv/bin/python -m workflow_scripts.check
 
-# An environment's scripts name its path, so one that was moved or copied is made again.
-PLACE = (cd .venv && pwd -P)
-MOVED := $(shell test -s .venv/.installed && $(PLACE) | grep -vxFf .venv/.installed)
+# An environment's scripts name its path, so one that no longer lies there is made again.
+MOVED := $(shell test -s .venv/.installed && ! test "$$(cat .venv/.installed)" -ef .venv && echo yes)
 ifneq ($(MOVED),)
 .PHONY: .venv/.installed
 endif
 
 .venv/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(if $(MOVED),--clear) .venv
+	$(if $(MOVED),rm -r .venv)
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	.venv/bin/pip install --constraint constraints.txt --editable '.[dev]'
-	$(PLACE) > $@
+	echo "$$(pwd -P)/.venv" > $@

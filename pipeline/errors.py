@@ -48,8 +48,10 @@ def errors_as_one_line() -> Iterator[None]:
     try:
         yield
     except (PipelineError, OSError) as error:
-        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        cause = "the disk is full; make room and run again" if full else str(error)
+        cause = str(error)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            place = f" at {error.filename}" if error.filename else ""
+            cause = f"the disk is full{place}; make room and run again"
         sys.exit(f"error: {without_credentials(' '.join(cause.splitlines()))}")
     except KeyboardInterrupt:
         sys.exit(130)

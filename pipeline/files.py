@@ -57,6 +57,10 @@ def files_under(folder: Path) -> list[Path]:
     return [Path(parent, name) for parent, names in walk(folder) for name in names]
 
 
+def broken_links(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("[!.]*") if path.is_symlink() and not path.exists()]
+
+
 def write_json(path: Path, value: object) -> None:
     with atomic(path) as partial:
         partial.write_text(json.dumps(value, indent=1, allow_nan=False) + "\n")

@@ -39,6 +39,10 @@ def open_image(path: Path) -> Iterator[Image.Image]:
         yield image
 
 
+def size_of(pixels: np.ndarray) -> str:
+    return f"{pixels.shape[1]}×{pixels.shape[0]}"
+
+
 def as_rgb(image: Image.Image) -> Image.Image:
     if image.mode[0] in "IF":  # Pillow would clip these, not scale them
         grey = np.asarray(image)

@@ -5,6 +5,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from pipeline.errors import without_credentials
+
 
 def progress_bar(title: str, total: int, unit: str = "frame", **options: Any) -> tqdm:
     return tqdm(
@@ -21,4 +23,4 @@ def progress_bar(title: str, total: int, unit: str = "frame", **options: Any) ->
 
 
 def notice(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    tqdm.write(without_credentials(message), file=sys.stderr)

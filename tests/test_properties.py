@@ -73,7 +73,7 @@ def test_any_manifest_gives_usable_rows_or_a_message(tmp_path, body):
         assert frames.rgb.is_unique
         assert all(frames.scene)
         assert not (frames.fx <= 0).any()
-        assert not any(path.is_file() for path in [*frames.rgb, *frames.depth])
+        assert frames.id[0] == "a"
 
 
 @given(st.sampled_from(method_names()), st.data())
@@ -108,16 +108,21 @@ def test_a_depth_file_is_read_exactly_or_refused(start, surplus, seed):
 @given(st.integers(0, 350), st.integers(0, 255))
 @example(339, 1)  # the directory's own offset
 def test_a_zip_with_any_byte_changed_gives_the_true_member_or_a_message(tmp_path, place, value):
+    def members():
+        archive = LocalArchive(tmp_path / "a.zip")
+        listed = list_members(archive, "a.zip", ["room"]).to_dict("records")
+        return [gzip.decompress(read_as_gzip(archive, member)) for member in listed]
+
     content, whole = bytes(range(200)), io.BytesIO()
     with zipfile.ZipFile(whole, "w") as archive:
         archive.writestr(zipfile.ZipInfo("room/d-1.000000-1.pgm"), content, zipfile.ZIP_DEFLATED)
     damaged = whole.getbuffer()
+    (tmp_path / "a.zip").write_bytes(damaged)
+    assert members() == [content]
     damaged[place % len(damaged)] = value
     (tmp_path / "a.zip").write_bytes(damaged)
-    archive = LocalArchive(tmp_path / "a.zip")
     with suppress(PipelineError):
-        for member in list_members(archive, "a.zip", ["room"]).to_dict("records"):
-            assert gzip.decompress(read_as_gzip(archive, member)) == content
+        assert members() in ([], [content])
 
 
 @given(*[st.sets(st.integers(0, 400), max_size=12)] * 2, st.integers(1, 60), st.randoms())

@@ -19,6 +19,7 @@ from pipeline.sources.pretrained import WeightsSettings
 from pipeline.sources.settings import SourceSettings
 from pipeline.sources.web import WebSettings
 from workflow_scripts.params import CHECKED, MachineSettings, load_yaml, settings_fingerprint
+from workflow_scripts.stage import users_path
 
 SECTIONS = {
     "source": SourceSettings,
@@ -53,12 +54,13 @@ def check_params(params: dict[str, Any]) -> None:
     for name, values in as_mapping(profile["weights"], "profile.weights").items():
         _check_name(name, "a name in profile.weights", (NOTHING,))
         file = parse(WeightsSettings, values, f"profile.weights.{name}").file
-        if file and _is_within(file, Path("data", profile["name"], "models")):
+        outputs = (f"data/{profile['name']}/{folder}" for folder in ("models", "weights"))
+        if file and any(_is_within(file, folder) for folder in outputs):
             raise PipelineError(
                 f"profile.weights.{name}.file is an output of this profile, which a rerun would "
                 "replace; copy it elsewhere"
             )
-    if (folder := parsed["source"].folder) and _is_within("data/stores", Path(folder)):
+    if (folder := parsed["source"].folder) and _is_within("data/stores", folder):
         raise PipelineError("profile.source.folder holds the project's own data; name one within")
     if not as_mapping(profile["models"], "profile.models"):
         raise PipelineError("profile.models lists no model")
@@ -76,8 +78,8 @@ def check_params(params: dict[str, Any]) -> None:
         notice(f"`profile` has its own values, so edits to profiles.{profile['name']} do nothing")
 
 
-def _is_within(path: str, folder: Path) -> bool:
-    return Path(path).expanduser().resolve().is_relative_to(folder.expanduser().resolve())
+def _is_within(path: str, folder: str) -> bool:
+    return users_path(path).resolve().is_relative_to(users_path(folder).resolve())
 
 
 def _check_name(name: object, where: str, taken: tuple[str, ...]) -> None:

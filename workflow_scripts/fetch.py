@@ -9,7 +9,7 @@ import pandas as pd
 from pipeline.dataset.frame import DepthRange
 from pipeline.dataset.sample import SampleSettings
 from pipeline.errors import PipelineError
-from pipeline.files import atomic, link, write_json
+from pipeline.files import atomic, broken_links, link, write_json
 from pipeline.progress import notice
 from pipeline.sources import nyu
 from pipeline.sources.archives import MEMBER_COLUMNS
@@ -25,7 +25,7 @@ from pipeline.sources.settings import SourceSettings
 from pipeline.sources.video import cut_video
 from pipeline.sources.web import Web, WebSettings, is_url
 from pipeline.tables import write_table
-from workflow_scripts.stage import HOME, LINKS, Stage, run
+from workflow_scripts.stage import LINKS, Stage, run, users_path
 
 
 def main(stage: Stage) -> None:
@@ -46,6 +46,8 @@ def main(stage: Stage) -> None:
         folder = Path(locate(source.folder))
         frames = checked(stage, folder, read_layout(folder))
         catalogue = catalogue_files(frames, links, stage.workers)
+        if broken := broken_links(folder):
+            raise PipelineError(f"{broken[0]} is a broken link, which DVC cannot track; remove it")
         link(out / "folder", folder)  # so that DVC sees files come and go
     else:
         places = render(stage, source) if source.rooms else find_places(source, links)
@@ -112,7 +114,7 @@ def announce_size(stage: Stage, places: dict[str, str], web: Web) -> None:
 
 
 def locate(location: str) -> str:
-    return location if is_url(location) else str(HOME / Path(location).expanduser())
+    return location if is_url(location) else str(users_path(location))
 
 
 if __name__ == "__main__":

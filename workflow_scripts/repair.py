@@ -11,7 +11,7 @@ from dvc.schema import COMPILED_LOCKFILE_SCHEMA
 from dvc.utils import strictyaml
 
 from pipeline.errors import PipelineError, errors_as_one_line
-from pipeline.files import read_json, remove
+from pipeline.files import broken_links, read_json, remove
 from pipeline.progress import notice
 from workflow_scripts.stage import DVC_LOCK, LINKS, LOCKS
 
@@ -66,11 +66,11 @@ def _clear_stale_links() -> None:
     Without its links, `fetch` runs again.
     """
     for fetched in Path("data").glob("*/fetch"):
-        links, manifest = fetched / LINKS, fetched / "manifest"
+        links, manifest, folder = fetched / LINKS, fetched / "manifest", fetched / "folder"
         relinked = manifest.is_symlink() and manifest.resolve() != (links / "manifest").resolve()
-        if relinked or not all(link.exists() for link in links.glob("*")):
-            remove(links)
-            remove(manifest)
+        if relinked or broken_links(links) or broken_links(folder):
+            for link in (links, manifest, folder):
+                remove(link)
 
 
 if __name__ == "__main__":

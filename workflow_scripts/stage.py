@@ -51,7 +51,11 @@ class Stage:
     @property
     def checkpoints(self) -> Path:
         """Queued experiments may train one model side by side, so each has its own folder."""
-        own = "" if HOME.samefile(".") else f".{fingerprint(self._params['profile'])}"
+        own = (
+            ""
+            if HOME.samefile(".")
+            else f".{fingerprint(self._params['profile'], self.inputs.code)}"
+        )
         return _CHECKPOINTS / self.profile / f"{self.model}{own}"
 
     def values(self, key: str) -> Any:
@@ -83,6 +87,11 @@ class Stage:
         item = self._params["profile"]["models"][self.model] if self.model else self.profile
         names = self._params | {"item": item, "key": self.model}
         return re.sub(r"\$\{(.+?)\}", lambda found: str(look_up(names, found[1])), template)
+
+
+def users_path(text: str) -> Path:
+    """A path as params.yaml gives it."""
+    return HOME / os.path.expanduser(text)
 
 
 def run(main: Callable[[Stage], None]) -> None:

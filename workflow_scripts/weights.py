@@ -1,7 +1,6 @@
 """Get the profile's pretrained weights."""
 
 import dataclasses
-from pathlib import Path
 
 from safetensors.numpy import save_file
 
@@ -9,7 +8,7 @@ from pipeline.files import atomic
 from pipeline.models.registry import NOTHING
 from pipeline.settings import parse
 from pipeline.sources.pretrained import WeightsSettings, obtain_weights
-from workflow_scripts.stage import HOME, Stage, run
+from workflow_scripts.stage import Stage, run, users_path
 
 
 def main(stage: Stage) -> None:
@@ -19,7 +18,7 @@ def main(stage: Stage) -> None:
         for name, values in stage.values("weights").items():
             settings = parse(WeightsSettings, values, f"profile.weights.{name}")
             if settings.file:
-                path = HOME / Path(settings.file).expanduser()
+                path = users_path(settings.file)
                 settings = dataclasses.replace(settings, file=str(path))
                 stage.inputs.watch([path])
             obtain_weights(folder / f"{name}.safetensors", settings)

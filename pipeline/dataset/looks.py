@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -27,7 +28,7 @@ def exact_look_of(rgb: np.ndarray) -> str:
 
 def lookalikes(these: Iterable[str], those: Iterable[str]) -> Iterator[tuple[int, int]]:
     """The position of each of these that looks like one of those, and that of the likest."""
-    ours, theirs = _signs(these), _signs(those)
+    ours, theirs = _signs(these), _kept_signs(tuple(those))
     for start in range(0, len(ours) if len(theirs) else 0, _AT_ONCE):
         agreement = ours[start : start + _AT_ONCE] @ theirs.T
         for row in np.flatnonzero(agreement.max(1) >= _WAVES**2 - 2 * _MOST_DIFFERING_BITS):
@@ -49,3 +50,6 @@ def _signs(looks: Iterable[str]) -> np.ndarray:
     bits = np.unpackbits(np.frombuffer(b"".join(rows), np.uint8)).reshape(-1, _WAVES**2)
     signs[[bool(row) for row in rows]] = np.where(bits, 1, -1)
     return signs
+
+
+_kept_signs = lru_cache(maxsize=1)(_signs)  # a model's own are asked for with every photo

@@ -11,6 +11,7 @@ from pipeline.errors import PipelineError
 from pipeline.inference.estimator import DepthEstimator, View
 from pipeline.inference.formats import Format
 from pipeline.inference.ledger import Ledger
+from pipeline.models.card import Card
 from pipeline.parallel import in_threads
 
 _PHOTOS_AT_ONCE, _THREADS = 8, 2
@@ -43,14 +44,15 @@ def predict_all(
             for (job, view), own in zip(batch, tiles, strict=True):
                 yield job, view, list(islice(maps, len(own)))
 
-    return in_threads(lambda done: _write(out, *done), predicted(), _THREADS)
+    return in_threads(lambda done: _write(out, estimator.card, *done), predicted(), _THREADS)
 
 
-def _write(out: Ledger, job: Job, view: Outcome, maps: list[np.ndarray]) -> Outcome:
+def _write(out: Ledger, card: Card, job: Job, view: Outcome, maps: list[np.ndarray]) -> Outcome:
     try:
         if isinstance(view, View):
+            seen = card.has_seen(view.photo.rgb)
             for name, kind in job.files.items():
-                out.write(name, job.photo, kind.encode(view, maps))
+                out.write(name, job.photo, kind.encode(view, maps), seen)
     except PipelineError as fault:
         return fault
     return view

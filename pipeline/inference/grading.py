@@ -13,8 +13,10 @@ from pipeline.dataset.frame import MAX_MM, DepthRange, Frame, place, place_depth
 from pipeline.errors import NotFiniteError, PipelineError
 from pipeline.evaluation.protocols import PROTOCOLS, Scorer
 from pipeline.files import files_under
+from pipeline.inference.ledger import Ledger
 from pipeline.inference.naming import possible_names
 from pipeline.parallel import in_threads
+from pipeline.pictures import size_of
 from pipeline.progress import progress_bar
 from pipeline.sources.images import read_depth
 
@@ -32,11 +34,18 @@ def grade(
         raise PipelineError("the truth has no frame in the test split")
 
     def read(row: dict[str, Any]) -> tuple[Frame, np.ndarray]:
+        origin = ledger.origin_of(str(row["prediction"].relative_to(folder)))
+        if origin and origin.seen:
+            raise PipelineError(
+                f"the model trained on {row['id']} or a near copy, so it cannot be scored on it; "
+                "list only held-out frames as test (a profile's split/scenes.csv has its split)"
+            )
         truth = read_depth(row["depth"], row["depth_scale"], f"the depth of {row['id']}")
         window, prediction = window_of(truth), _read_prediction(row["prediction"], truth)
         placed = place(prediction, window, cv2.INTER_LINEAR).clip(depth_range.min, depth_range.max)
         return {"depth": place_depth(truth, window), "window": window}, placed
 
+    ledger = Ledger(folder)
     rows = frames.assign(prediction=_match(folder, frames)).to_dict("records")
     scorers = {name: Scorer(protocol, depth_range) for name, protocol in PROTOCOLS.items()}
     for pair in progress_bar("score", len(rows), iterable=in_threads(read, rows, workers)):
@@ -84,9 +93,8 @@ def _read_prediction(path: Path, truth: np.ndarray) -> np.ndarray:
         )
     stretch = metres.shape[0] * truth.shape[1] / (metres.shape[1] * truth.shape[0])
     if not 1 / _MOST_STRETCHED < stretch < _MOST_STRETCHED:
-        sizes = ["{1}×{0}".format(*image.shape) for image in (metres, truth)]
         raise PipelineError(
-            f"{path} is {sizes[0]}, which is not the shape of its truth, {sizes[1]}"
+            f"{path} is {size_of(metres)}, which is not the shape of its truth, {size_of(truth)}"
         )
     return metres
 

@@ -61,7 +61,7 @@ def _photos_in(folder: Path) -> list[Path]:
     for out in (path.parent for path in files if path.name == ledger.NAME):
         written = ledger.Ledger(out)
         pictures = (name for name in written.names if name.endswith(ENDINGS))
-        predictions |= {out / name for name in pictures if written.photo_of(name)}
+        predictions |= {out / name for name in pictures if written.origin_of(name)}
     photos = (path for path in files if path.suffix.lower() in ENDINGS and path.name[0] != ".")
     return [path for path in photos if path not in predictions]
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from pipeline.dataset.frame import HEIGHT, WIDTH
-from pipeline.dataset.looks import lookalikes
+from pipeline.dataset.looks import look_of, lookalikes
 from pipeline.errors import PipelineError
 
 if TYPE_CHECKING:
@@ -32,6 +34,9 @@ class Card:
     def descending_from(self, parent: "Card") -> "Card":
         own = {scene: parent.looks.get(scene, []) for scene in parent.scenes}
         return replace(self, ancestors=[own, *parent.ancestors])
+
+    def has_seen(self, rgb: np.ndarray) -> bool:
+        return any(lookalikes([look_of(rgb)], _all(self.looks, *self.ancestors)))
 
     def refuse_seen(self, frames: "pd.DataFrame") -> None:
         """`frames` are to be scored. An ancestor's scene names count only in its own data set."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 
@@ -15,7 +16,8 @@ from pipeline.sources.web import Remote, Web, combine, file_name, public
 
 def _kept_at(folder: Path, url: str) -> Path:
     """Files of one name at two addresses may differ, so each address has its own folder."""
-    return folder / "files" / fingerprint(public(url)) / (file_name(url) or "file")
+    address = filter(None, (public(url), urlsplit(url).query))
+    return folder / "files" / fingerprint(*address) / (file_name(url) or "file")
 
 
 def download(web: Web, url: str, folder: Path, check: Callable[[Path], object]) -> Path:

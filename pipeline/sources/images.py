@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 from pipeline.errors import PipelineError
-from pipeline.pictures import as_rgb, open_image, reading
+from pipeline.pictures import as_rgb, open_image, reading, size_of
 
 
 def read_pair(row: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
@@ -16,8 +16,7 @@ def read_pair(row: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     rgb = _colour(Path(row["rgb"]))
     metres = read_depth(Path(row["depth"]), row["depth_scale"], f"the depth of {row['id']}")
     if metres.shape != rgb.shape[:2]:
-        sizes = ["{1}×{0}".format(*image.shape) for image in (rgb, metres)]
-        raise PipelineError(f"{row['id']} is {sizes[0]}, but its depth is {sizes[1]}")
+        raise PipelineError(f"{row['id']} is {size_of(rgb)}, but its depth is {size_of(metres)}")
     return rgb, metres
 
 

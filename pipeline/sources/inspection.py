@@ -13,6 +13,7 @@ from pipeline.dataset.frame import MAX_MM, DepthRange
 from pipeline.dataset.looks import IF_FIXED, across_groups, exact_look_of, look_of
 from pipeline.errors import DamagedFrameError, PipelineError
 from pipeline.parallel import in_threads
+from pipeline.pictures import size_of
 from pipeline.progress import progress_bar
 from pipeline.sources.images import read_pair
 
@@ -53,7 +54,7 @@ def _open(look: Callable[[np.ndarray], str], row: dict[str, Any]) -> dict[str, A
         rgb, metres = read_pair(row)
     except PipelineError as error:
         return found | {"unusable" if isinstance(error, DamagedFrameError) else "fault": str(error)}
-    found |= {"look": look(rgb), "size": "{1}×{0}".format(*metres.shape)}
+    found |= {"look": look(rgb), "size": size_of(metres)}
     readings = metres[np.isfinite(metres) & (metres > 0)]
     if not readings.size:
         return found | {"unusable": f"the depth of {row['id']} has no reading"}

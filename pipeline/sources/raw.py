@@ -16,7 +16,16 @@ from pipeline.sources.archives import (
     list_members,
 )
 from pipeline.sources.downloads import download
-from pipeline.sources.web import NotFoundError, Remote, Web, file_name, is_url, public, sibling
+from pipeline.sources.web import (
+    NotFoundError,
+    Remote,
+    Web,
+    file_name,
+    is_url,
+    public,
+    sibling,
+    within,
+)
 
 SINGLE_ZIP = "nyu_depth_v2_raw.zip"
 _WHOLE_PARTS = (
@@ -80,7 +89,7 @@ def _on_disk(root: Path, folders: Collection[str]) -> tuple[dict[str, Archive], 
 def remote_archives(url: str, web: Web) -> dict[str, Remote]:
     """The single zip is best: the parts lack five training folders."""
     if not file_name(url).lower().endswith(".zip"):
-        url = f"{url.rstrip('/')}/{SINGLE_ZIP}"
+        url = within(url, SINGLE_ZIP)
     try:
         remotes = {url: web.open(url)}
     except NotFoundError:

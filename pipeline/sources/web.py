@@ -69,6 +69,11 @@ def file_name(url: str) -> str:
     return unquote(urlsplit(url).path).rpartition("/")[2]
 
 
+def within(folder: str, name: str) -> str:
+    parts = urlsplit(folder)
+    return parts._replace(path=f"{parts.path.rstrip('/')}/{name}").geturl()
+
+
 def sibling(url: str, name: str) -> str:
     parts = urlsplit(url)
     return parts._replace(path=f"{parts.path.rpartition('/')[0]}/{name}").geturl()
@@ -89,7 +94,7 @@ class Web:
         return session
 
     def candidates(self, url: str) -> Sequence[str]:
-        return [url, *(f"{base.rstrip('/')}/{file_name(url)}" for base in self.settings.mirrors)]
+        return [url, *(within(base, file_name(url)) for base in self.settings.mirrors)]
 
     def open(self, url: str) -> "Remote":
         """The file at `url`, or at the first mirror that has it."""

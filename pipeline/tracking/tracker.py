@@ -132,7 +132,7 @@ class Tracker:
                 folder,
                 loader_module=loader,
                 data_path=str(weights),
-                code_paths=[str(Path(__file__).parent)],
+                code_paths=[str(Path(__file__).parents[1])],
                 pip_requirements=requirements,
             )
             self.client.log_model_artifacts(model.model_id, folder)

@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 
 from pipeline.dataset.frame import DepthRange, make_frame, region
+from pipeline.dataset.looks import look_of
 from pipeline.evaluation.predicting import predict_store
 from pipeline.inference import export
 from pipeline.inference.deployed import Deployed
@@ -161,6 +162,16 @@ def test_an_int8_export_is_written_only_if_it_agrees(ptsn, model, monkeypatch):
     assert "BatchNormalization" not in operations  # left apart, it doubles the error
     small, whole = (DepthEstimator(name)("a.png") for name in ("m.onnx", "model.safetensors"))
     assert abs(small / whole - 1).mean() < 0.02
+
+
+def test_predictions_of_frames_that_the_model_trained_on_are_not_scored(ptsn, model):
+    save("a.jpg", size=(640, 480))
+    Image.fromarray(np.full((480, 640), 3000, np.uint16)).save("truth.png")
+    Path("m.csv").write_text("rgb,depth,scene\na.jpg,truth.png,room")
+    for seen in (True, False):
+        looks = {"room": [look_of(picture(640, 480, seed=0 if seen else 1))]}
+        ptsn("predict", "a.jpg", "--model", model({"looks": looks}), "--out", "out")
+        assert ("trained on a.jpg" in ptsn("score", "out", "--truth", "m.csv", fails=seen)) == seen
 
 
 @pytest.fixture

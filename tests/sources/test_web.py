@@ -9,6 +9,7 @@ import pytest
 
 from pipeline.errors import PipelineError
 from pipeline.sources import nyu
+from pipeline.sources.downloads import download
 from pipeline.sources.rooms.writing import LABELLED, SPLITS
 from pipeline.sources.web import Web, WebSettings
 from tests.support.server import refusing_url
@@ -123,3 +124,10 @@ def test_the_real_split_file_passes_and_gives_795_and_654(server, web, reference
     splits = nyu.labelled.read_splits(path)
     assert splits.value_counts().to_dict() == {"train": 795, "test": 654}
     assert list(splits[:3]) == ["test", "test", "train"]
+
+
+def test_addresses_that_differ_only_in_their_query_are_kept_apart(server, web, tmp_path):
+    for content in (b"one", b"two"):
+        (tmp_path / "get").write_bytes(content)
+        url = f"{server.serve(tmp_path / 'get')}?id={content.decode()}"
+        assert download(web, url, tmp_path, lambda _: None).read_bytes() == content

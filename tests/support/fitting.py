@@ -15,7 +15,7 @@ from pipeline.training.monitor import RunMonitor
 
 TINY = {
     "mean": {},
-    "dino": {"input_width": 56, "epochs": 1, "batch_size": 2},
+    "dino": {"input_width": 56, "epochs": 1, "batch_size": 2, "precision": "fp32"},
     "patch": {"patches": 256, "early_patches": 128, "hidden": [8], "components": 8},
     "svr": {"positions": 100},
     "ptsn": {"width": 1, "epochs": 1, "batch_size": 2, "precision": "fp32"},

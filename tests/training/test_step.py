@@ -45,8 +45,9 @@ def test_two_processes_find_the_gradients_of_one(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(("precision", "compiling"), [("fp32", "never"), ("mixed", "always")])
 @pytest.mark.parametrize("device", DEVICES)
-def test_the_fast_loss_follows_the_plain_one_for_200_steps(data, device, precision, compiling):
-    """At this width, the deeper layers are wide enough for Winograd."""
+def test_the_fast_loss_follows_the_plain_one(data, device, precision, compiling, monkeypatch):
+    """For 200 steps. At this width, the deeper layers are wide enough for Winograd."""
+    monkeypatch.setattr("pipeline.training.step.winograd_pays", lambda where: where.type == "cpu")
     device = choose_device(device)
     same = {"dropout": 0, "slow_rate": 1, "learning_rate": 0.002, "compile": compiling}
     model = new_model(tiny("ptsn", width=8, precision=precision, **same), device)

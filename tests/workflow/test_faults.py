@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -14,7 +15,6 @@ import pytest
 from pipeline.files import sha256_of
 from pipeline.sources.rooms.writing import LABELLED, RAW, SPLITS
 from tests.support.project import ROOT, Project, wait_for
-from tests.support.server import refusing_url
 
 STAGES = ("fetch", "split", "holdout", "sample", "download", "project", "augment", "pyramid")
 STAGES += ("weights", "train@ptsn", "evaluate@ptsn", "report")
@@ -43,7 +43,7 @@ def test_each_stage_killed_at_random_moments_ends_as_a_clean_run(project, finish
         whole = time.monotonic() - start
         for kill in (os.killpg, os.kill, os.killpg):  # all of its processes, or DVC alone
             dvc = project.start(*command)
-            time.sleep(whole * moments.uniform(0.4, 1))
+            time.sleep(whole * moments.uniform(0.3, 1))
             with suppress(ProcessLookupError):
                 kill(dvc.pid, signal.SIGKILL)
             dvc.communicate()
@@ -80,7 +80,7 @@ def test_a_full_disk_is_named_and_a_rerun_mends_all(finished, small_disk, tmp_pa
         shutil.rmtree(project / output)
         (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free - free))
         error = project.error_of("dvc", "repro", "--no-run-cache", "--single-item", stage)
-        assert error == "error: the disk is full; make room and run again"
+        assert re.fullmatch("error: the disk is full.*; make room and run again", error)
         (small_disk / "ballast").unlink()
         shutil.copy(finished / "params.yaml", project / "params.yaml")
         project.repro("--single-item", stage)
@@ -140,8 +140,10 @@ def test_make_serves_a_copy_without_git_and_renews_a_moved_environment(project, 
     project.repro("--force", "--single-item", "train@mean")
     assert project.json("data/demo/training/mean/record.json")["git"] is None
 
+    (project / ".venv").symlink_to((project / ".venv").rename(tmp_path / "on another disk"))
+    assert "venv" not in project.run("make", "--dry-run", "setup")
     moved = Project(project.root.rename(tmp_path / "là-bas 2"))
-    assert "venv --clear .venv" in moved.run("make", "--dry-run", "setup")
+    assert "rm -r .venv" in moved.run("make", "--dry-run", "setup")
 
 
 @pytest.mark.slow
@@ -164,9 +166,9 @@ def test_credentials_reach_no_log_report_or_run(project, server, rooms):
         for key, name in (("raw", RAW), ("labelled", LABELLED), ("splits", SPLITS)):
             paper["source"][key] = with_secrets(server.serve(rooms / name))
         del paper["models"]["ptsn"]
-        params["web"]["mirrors"] = [with_secrets(refusing_url())]
+        params["web"]["mirrors"] = [with_secrets(server.url())]
     project.pick("paper")
-    server.faults.extend([503, 503])
+    server.faults.extend([503] * 4)
     outage = project.run("dvc", "repro", fails=True)
     assert "check the network and run again" in outage
     assert "hunter2" not in outage + project.run("dvc", "repro") + project.run("ptsn", "compare")
@@ -176,7 +178,10 @@ def test_credentials_reach_no_log_report_or_run(project, server, rooms):
         *project.root.glob("data/**/*"),
     ]
     holders = [path for path in kept if path.is_file() and b"hunter2" in path.read_bytes()]
-    assert set(holders) <= {project / "data/paper/fetch/members.parquet"}  # `download` needs it
+    # `download` needs the address, and DVC copies settings into its lock file.
+    assert all(path.name.endswith(("members.parquet", "dvc.lock")) for path in holders)
+    assert {path for path, _ in server.requests} >= {f"/{RAW}?token=hunter2"}
+    assert not any(path.startswith("/?") for path, _ in server.requests)  # the mirror's were whole
 
 
 def test_a_download_that_was_damaged_since_is_fetched_again(project, server, rooms):

@@ -138,6 +138,7 @@ def test_a_stages_threads_do_not_spin_for_long():
     environment = {"OMP_DISPLAY_ENV": "verbose"}
     command = [sys.executable, "-c", "import workflow_scripts.train"]
     shown = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    shown.check_returncode()
     if "GOMP_SPINCOUNT" not in shown.stderr:
         pytest.skip("this PyTorch does not use GNU OpenMP")
     assert "GOMP_SPINCOUNT = '1000'" in shown.stderr

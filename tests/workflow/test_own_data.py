@@ -85,6 +85,7 @@ mlflow.set_tracking_uri("sqlite:///mlflow.db")
 depths = mlflow.pyfunc.load_model({uri!r}).predict(numpy.asarray(PIL.Image.open("a.png"))[None])
 numpy.save("served.npy", depths)"""
     project.run("python", "-c", code)
+    assert list(project.root.glob("mlruns/**/code/pipeline/inference/pyfunc.py"))
     assert np.load(project / "served.npy")[0] == pytest.approx(
         np.load(project / "out/a.npy"), abs=1e-4
     )

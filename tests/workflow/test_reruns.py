@@ -197,4 +197,7 @@ def test_files_that_come_to_a_folder_or_go_are_noticed(project, tmp_path):
     for file in added:
         file.unlink()
     assert frames_listed() == 2
+    (broken := tmp_path / "sync/old").symlink_to("nowhere")
+    project.run("python", "-m", "workflow_scripts.repair")
+    assert f"{broken} is a broken link" in project.error_of("dvc", "repro", "fetch")
     assert sorted(tmp_path.glob("sync/*/*")) == files
