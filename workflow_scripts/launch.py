@@ -77,7 +77,7 @@ def _torchrun() -> None:
     def stop_once(*_: object) -> None:
         """torchrun's own handler would cut short its wait for the checkpoint at a repeat."""
         for number in stops:
-            signal.signal(number, signal.SIG_IGN)
+            signal.signal(number, lambda *_: None)  # SIG_IGN would report one already under way
         raise SignalException("stopped", signal.SIGTERM)
 
     for number in stops:
