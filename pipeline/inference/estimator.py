@@ -64,10 +64,11 @@ class DepthEstimator:
         """A model takes every picture for its own camera's, so what looks larger looks nearer."""
         require_focal(focal)
         photo, (top, bottom, left, right) = read_photo(source), self.card.window
-        tiling = Tiling.of(photo.size, (right - left, bottom - top))
-        scale = max(tiling.cover) / max(photo.size)
         known, origin = (focal, "as given") if focal else (photo.focal, "from EXIF")
         own = self.card.camera[0] if self.card.camera else None
+        same_lens = own / known if known and own else math.inf  # the scale that would need no gain
+        tiling = Tiling.of(photo.size, (right - left, bottom - top), same_lens)
+        scale = max(tiling.cover) / max(photo.size)
         # Unless both are known, the fields of view are taken to be equal along the longer side.
         gain = known * scale / own if known and own else max(tiling.cover) / max(tiling.tile)
         if not known:

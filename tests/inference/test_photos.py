@@ -114,11 +114,19 @@ def test_a_hundred_megapixels_work(tmp_path):
 
 
 @pytest.mark.parametrize("size", [(640, 480), (480, 640), (1280, 720), (3000, 300), (333, 1001)])
-def test_tiles_put_every_depth_back_where_its_pixel_was(size):
+@pytest.mark.parametrize("focal", [None, 450, 700])
+def test_tiles_put_every_depth_back_where_its_pixel_was(size, focal):
     rgb, estimator = picture(*size), estimator_of(by_brightness)
-    depth = estimator(rgb) / estimator.view(rgb).gain
+    depth = estimator(rgb, focal) / estimator.view(rgb, focal).gain
     assert depth.dtype == np.float32
     assert abs(depth - by_brightness(rgb[None])[0]).max() < 0.05
+
+
+def test_a_narrow_view_is_padded_at_the_training_cameras_scale_not_enlarged():
+    view = estimator_of(by_brightness).view(rgb := picture(360, 480), focal=500)
+    (tile,) = view.tiles
+    assert view.gain == 1
+    assert (tile == np.pad(rgb, ((0, 0), (140, 140), (0, 0)))).all()
 
 
 def by_size_of_square(tiles):
