@@ -8,17 +8,16 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import asdict, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
 import torch
-from onnxruntime import quantization
 
 from pipeline.errors import PipelineError
 from pipeline.files import atomic
 from pipeline.inference.deployed import Deployed, fold_norms
 from pipeline.inference.onnx_file import INPUT, OUTPUT, open_onnx
+from pipeline.inference.quantising import quantised
 from pipeline.models.card import FORMAT, KEY
 from pipeline.models.saving import load_model
 
@@ -40,7 +39,7 @@ def export_onnx(weights: Path, out: Path, tiles: list[np.ndarray], int8: bool) -
             verbose=False,
         ).model_proto  # type: ignore[union-attr]
         if int8:
-            graph = _quantised(graph, tiles[::2])  # so that the check has others too
+            graph = quantised(graph, tiles[::2])  # so that the check has others too
     for node in graph.graph.node:
         del node.metadata_props[:]  # stack traces, with this machine's paths
     header = {"format": FORMAT, "card": asdict(replace(card, looks={}, ancestors=[]))}
@@ -57,25 +56,6 @@ def export_onnx(weights: Path, out: Path, tiles: list[np.ndarray], int8: bool) -
                 "allowed; nothing was written"
             )
     return worst
-
-
-def _quantised(graph: onnx.ModelProto, tiles: list[np.ndarray]) -> onnx.ModelProto:
-    class Calibration(quantization.CalibrationDataReader):
-        feeds = iter([{INPUT: np.ascontiguousarray(tile[None])} for tile in tiles])
-
-        def get_next(self) -> dict[str, np.ndarray] | None:
-            return next(self.feeds, None)
-
-    with TemporaryDirectory() as folder:
-        quantization.quantize_static(
-            graph,
-            path := Path(folder, "int8.onnx"),
-            Calibration(),
-            per_channel=True,
-            reduce_range=True,  # processors without VNNI overflow on weights of the full 8 bits
-            activation_type=quantization.QuantType.QUInt8,
-        )
-        return onnx.load(path)
 
 
 @contextmanager

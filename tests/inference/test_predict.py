@@ -164,6 +164,14 @@ def test_an_int8_export_is_written_only_if_it_agrees(ptsn, model, monkeypatch):
     assert abs(small / whole - 1).mean() < 0.02
 
 
+@pytest.mark.slow
+def test_a_transformers_int8_export_is_a_third_of_its_size(ptsn):
+    save_model(Path("m"), new_model(tiny("dino", mirror=True), torch.device("cpu")), CARD)
+    save("a.png")
+    ptsn("export", "a.png", "--model", "m", "--out", "m.onnx", "--int8")
+    assert Path("m.onnx").stat().st_size < Path("m").stat().st_size / 3
+
+
 def test_predictions_of_frames_that_the_model_trained_on_are_not_scored(ptsn, model):
     save("a.jpg", size=(640, 480))
     Image.fromarray(np.full((480, 640), 3000, np.uint16)).save("truth.png")
