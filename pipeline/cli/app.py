@@ -73,7 +73,7 @@ def export(
     photos: Annotated[list[Path], Argument(help="Photos or folders to check the export on.")],
     model: _Model,
     out: Annotated[Path, Option(help="The .onnx file to write.")],
-    int8: Annotated[bool, Option("--int8", help="Quantise it, calibrated on the photos.")] = False,
+    int8: Annotated[bool, Option("--int8", help="Quantise its weights to 8 bits.")] = False,
 ) -> None:
     """Write a model as ONNX, if it then agrees with PyTorch."""
     from pipeline.cli.export import export_model
