@@ -15,7 +15,7 @@ rescore: setup data/.checked  ## Score the models as they are with today's code,
 test: setup
 	.venv/bin/pytest -n 2 --dist worksteal
 
-test-slow: setup  ## Slurm, several machines, and torch.compile
+test-slow: setup  ## The longest tests: kills, a full disk, Slurm and several machines
 	.venv/bin/pytest -m slow
 
 bench: setup  ## Time every stage and command, at two sizes

@@ -67,6 +67,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_a_rerun_mends_all(finished, small_disk, tmp_path):
     project = finished.copy_to(small_disk / "project")
     project.environment["DVC_SITE_CACHE_DIR"] = str(tmp_path / "dvc")

@@ -53,6 +53,7 @@ def test_training_on_a_test_scene_stops(project):
     assert not (project / "data/demo/models/mean.safetensors").exists()
 
 
+@pytest.mark.slow
 def test_each_data_stage_killed_part_way_ends_as_an_unbroken_one(project, finished):
     under_way = {
         "fetch": "data/stores/demo/.partial-rendered/*.zip",

@@ -77,6 +77,7 @@ def kill_one_and_run_again(project, models, command):
     return together
 
 
+@pytest.mark.slow
 def test_models_run_at_once_each_with_a_gpu_of_its_own(project):
     """The GPUs do not exist, so the jobs end up on the CPU."""
     models = add_models(project, 2, device="auto")

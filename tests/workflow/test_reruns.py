@@ -98,13 +98,18 @@ def test_an_edit_to_one_method_outdates_only_its_models(project):
     }
 
 
-def test_a_manifests_images_are_inputs_and_profiles_keep_their_results(project, tmp_path):
-    photos = tmp_path / "photos"
-    (project / "data/manifest.csv").symlink_to(write_manifest(photos))
+@pytest.fixture
+def photos(project, tmp_path):
+    """The folder of the manifest that `project` is set to train on."""
+    (project / "data/manifest.csv").symlink_to(write_manifest(tmp_path / "photos"))
     with project.params() as params:
         params["profiles"]["custom"]["sample"]["frames"] = None
         del params["profiles"]["custom"]["models"]["ptsn"]
     project.pick("custom")
+    return tmp_path / "photos"
+
+
+def test_a_manifests_images_are_inputs_and_profiles_keep_their_results(project, photos):
     assert project.repro() >= DATA_STAGES
     assert project.is_up_to_date()
     scene_of = pd.read_csv(project / "data/custom/split/scenes.csv").groupby("split").scene.first()
@@ -118,6 +123,11 @@ def test_a_manifests_images_are_inputs_and_profiles_keep_their_results(project, 
     for profile in ("demo", "custom"):
         project.pick(profile)
         assert project.repro() == set()
+
+
+@pytest.mark.slow
+def test_a_manifests_images_can_be_deleted_and_moved(project, photos, tmp_path):
+    project.repro("fetch")
 
     # A pair is deleted, with its row.
     *rows, last = (photos / "frames.csv").read_text().splitlines()
@@ -169,6 +179,7 @@ def test_an_experiment_sets_a_parameter(project):
     assert "fetch@paper" in project.run("dvc", "stage", "list", "--name-only")
 
 
+@pytest.mark.slow
 def test_an_experiment_in_a_temporary_copy_keeps_its_run(finished, tmp_path):
     project = finished.copy_to(tmp_path / "plain")  # DVC cannot do this under an accented path
     project.commit()

@@ -1,9 +1,12 @@
 """Results travel by `dvc push` and `dvc pull`."""
 
+import pytest
+
 from pipeline.files import sha256_of
 from tests.support.project import Project
 
 
+@pytest.mark.slow
 def test_a_second_clone_gets_models_metrics_and_runs_but_no_frames(project, tmp_path):
     project.run("dvc", "remote", "add", "--default", "shared", str(tmp_path / "remote"))
     project.commit()
