@@ -49,7 +49,8 @@ def test_the_fast_loss_follows_the_plain_one(data, device, precision, compiling,
     """For 200 steps. At this width, the deeper layers are wide enough for Winograd."""
     monkeypatch.setattr("pipeline.training.step.winograd_pays", lambda where: where.type == "cpu")
     device = choose_device(device)
-    same = {"dropout": 0, "slow_rate": 1, "learning_rate": 0.002, "compile": compiling}
+    # At ten times this rate, a nudge of one in a million moves the plain loop's losses by 9%.
+    same = {"dropout": 0, "slow_rate": 1, "learning_rate": 0.0002, "compile": compiling}
     model = new_model(tiny("ptsn", width=8, precision=precision, **same), device)
     steppers = plain_stepper(model, literal=True), model.stepper(device, 400)
     order = np.random.default_rng(0).integers(16, size=(200, 2))
@@ -60,7 +61,7 @@ def test_the_fast_loss_follows_the_plain_one(data, device, precision, compiling,
     )
     plain, fast = (losses.reshape(8, 25).mean(1) for losses in (plain, fast))
     print(f"means of 25 steps: plain {plain.round(4)}, fast {fast.round(4)}")
-    assert fast == pytest.approx(plain, rel=0.1)
+    assert fast == pytest.approx(plain, rel=0.05)
     assert fast[-1] < 0.5 * fast[0]
 
 
