@@ -398,6 +398,7 @@ stages:
         - pipeline/training/losses.py
         - pipeline/training/network.py
         - pipeline/training/optimiser.py
+        - pipeline/training/replay.py
         - pipeline/training/schedule.py
         - pipeline/training/settings.py
         - pipeline/training/step.py

@@ -31,13 +31,12 @@ def rate_of(step, batches, steps, size):
 
 def measure(data, device, options):
     size, steps = options.batch, options.steps
-    model = full_ptsn(device, width=options.width, batch_size=size, epochs=1)
+    # The paper's rate needs a long warm-up, which these few steps do not have.
+    model = full_ptsn(device, width=options.width, batch_size=size, epochs=1, learning_rate=3e-4)
     order = np.random.default_rng(0).integers(len(data.samples), size=(2 * steps + 1, size))
 
-    tuned, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
     batches = data.batches(order, model.levels, device)
     plain = rate_of(plain_stepper(model, literal=False), batches, 1 + steps // 4, size)
-    torch.backends.cudnn.benchmark = tuned
 
     stepper, one = model.stepper(device, 30 * PAPER_SAMPLES), next(batches)
     compiling = seconds(lambda: [stepper(*one) for _ in range(3)])

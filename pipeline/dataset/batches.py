@@ -1,5 +1,6 @@
 """Everything that a method may learn from, and batches of it."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from pipeline.files import fingerprint
 from pipeline.parallel import in_threads
 
 _READERS_FOR_A_GPU = 4
+_MOST_QUEUED = 3  # steps that the host may be ahead of a GPU; each holds a batch in its memory
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,15 @@ class TrainingData:
         self, order: Iterable[np.ndarray], levels: Sequence[str], device: torch.device
     ) -> Generator[tuple[list[Tensor], Tensor], None, None]:
         """For each array of sample numbers: the augmented levels, and targets in metres."""
-        move = _mover(device)
-        for batch in self.stored_batches(order, levels, device):
-            changes, target, *images = move(batch)
-            yield augment(images, changes), flip(target, changes)
+
+        def prepare(batch: list[Tensor]) -> list[Tensor]:
+            changes, target, *images = (part.to(device, non_blocking=True) for part in batch)
+            return [*augment(images, changes), flip(target, changes)]
+
+        stored = self.stored_batches(order, levels, device)
+        beside = device.type == "cuda"
+        for *images, target in _overlapped(prepare, stored) if beside else map(prepare, stored):
+            yield images, target
 
     def stored_batches(
         self, order: Iterable[np.ndarray], levels: Sequence[str], device: torch.device
@@ -94,18 +101,19 @@ class TrainingData:
         return in_threads(read, order, workers=_READERS_FOR_A_GPU if pinned else 1)
 
 
-def _mover(device: torch.device) -> Callable[[list[Tensor]], list[Tensor]]:
-    """To a GPU, a batch is copied while the step before it runs."""
-    if device.type != "cuda":
-        return lambda batch: batch
-    copying, computing = torch.cuda.Stream(device), torch.cuda.current_stream(device)
-
-    def move(batch: list[Tensor]) -> list[Tensor]:
-        with torch.cuda.stream(copying):
-            moved = [part.to(device, non_blocking=True) for part in batch]
-        computing.wait_stream(copying)
-        for part in moved:
+def _overlapped(
+    prepare: Callable[[list[Tensor]], list[Tensor]], batches: Iterable[list[Tensor]]
+) -> Iterator[list[Tensor]]:
+    """A GPU prepares a batch while the step before it runs."""
+    preparing, computing = torch.cuda.Stream(), torch.cuda.current_stream()
+    queued = deque[torch.cuda.Event]()
+    for batch in batches:
+        with torch.cuda.stream(preparing):
+            prepared = prepare(batch)
+        computing.wait_stream(preparing)
+        for part in prepared:
             part.record_stream(computing)
-        return moved
-
-    return move
+        yield prepared
+        queued.append(computing.record_event())
+        if len(queued) > _MOST_QUEUED:
+            queued.popleft().synchronize()

@@ -23,7 +23,6 @@ def choose_device(name: str, process: int = 0) -> torch.device:
             cause = f"the device is {name}" + (" with more machine.processes" * bool(process))
             raise PipelineError(f"{cause}, but PyTorch sees {count} GPU(s) and needs {device}")
         torch.cuda.set_device(device)
-        torch.backends.cudnn.benchmark = True
     else:
         _keep_freed_memory()
     return device

@@ -11,6 +11,7 @@ from torch.nn.parallel import DistributedDataParallel
 from pipeline.progress import notice
 from pipeline.training import team
 from pipeline.training.losses import depth_loss
+from pipeline.training.replay import Replayed
 from pipeline.training.settings import TrainingSettings
 from pipeline.training.winograd import WinogradConvolutions, winograd_pays
 
@@ -32,30 +33,23 @@ class Stepper:
         self._parts: dict[str, Any] = {"network": network, "optimiser": optimiser}
         self._peaks = [group["lr"] for group in optimiser.param_groups]
         self._unshared: Callable[[], Any] = nullcontext
+        self._find_gradients: Callable[..., Tensor] = self._backpropagate
         if team.size() > 1:
             network = DistributedDataParallel(network, gradient_as_bucket_view=True)
             self._unshared = network.no_sync
+        elif device.type == "cuda":
+            self._find_gradients = Replayed(self._backpropagate, network.parameters())
         self._forward: Callable[[list[Tensor]], Tensor] = network
         self._kernels: Callable[[], Any] = nullcontext
         if compiled and _can_compile(device):
-            # A CUDA graph overwrites its gradients, so they could not be added up.
-            graphs = device.type == "cuda" and team.size() == settings.accumulate == 1
-            mode = "reduce-overhead" if graphs else "default"
-            self._forward = torch.compile(network, mode=mode, dynamic=False)
+            torch.backends.cudnn.benchmark = True  # like compiling, it pays only in a long training
+            self._forward = torch.compile(network, dynamic=False)
         elif winograd_pays(device) and not half:
             self._kernels = WinogradConvolutions
 
     def __call__(self, levels: list[Tensor], target: Tensor, rate_factor: float = 1) -> Tensor:
         """Learn from this process's share of a batch. Returns the whole batch's loss."""
-        pixels = team.total((target > 0).sum())
-        *early, last = zip(
-            *(maps.tensor_split(self.settings.accumulate) for maps in (target, *levels)),
-            strict=True,
-        )
-        self.optimiser.zero_grad()
-        with self._unshared():
-            losses = [self._add_gradients(part, pixels) for part in early]
-        loss = sum(losses, self._add_gradients(last, pixels))
+        loss = self._find_gradients(target, *levels)
         for group, peak in zip(self.optimiser.param_groups, self._peaks, strict=True):
             group["lr"] = peak * rate_factor
         self.scaler.step(self.optimiser)
@@ -71,6 +65,17 @@ class Stepper:
             part.load_state_dict(state[name])
         if state["scaler"]:  # empty if the run began on a device that needs none
             self.scaler.load_state_dict(state["scaler"])
+
+    def _backpropagate(self, target: Tensor, *levels: Tensor) -> Tensor:
+        pixels = team.total((target > 0).sum())
+        *early, last = zip(
+            *(maps.tensor_split(self.settings.accumulate) for maps in (target, *levels)),
+            strict=True,
+        )
+        self.optimiser.zero_grad()
+        with self._unshared():
+            losses = [self._add_gradients(part, pixels) for part in early]
+        return sum(losses, self._add_gradients(last, pixels))
 
     def _add_gradients(self, part: tuple[Tensor, ...], pixels: Tensor) -> Tensor:
         target, *levels = part

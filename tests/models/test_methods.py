@@ -12,7 +12,7 @@ from pipeline.errors import PipelineError
 from pipeline.inference.estimator import DepthEstimator
 from pipeline.models.registry import build_model, method_names
 from pipeline.models.saving import load_model, save_model
-from tests.support.fitting import DEVICES, fit, tiny
+from tests.support.fitting import DEVICES, NEEDS_GPU, fit, tiny
 from tests.support.frames import frame_of, training_data
 from tests.support.photos import CARD, picture
 
@@ -39,6 +39,14 @@ def test_a_fitted_model_comes_back_from_its_file(method, device, data, tmp_path)
     (tmp_path / "model").write_bytes((tmp_path / "model").read_bytes()[:-1])
     with pytest.raises(PipelineError, match="is not a whole ptsn-depth model"):
         load_model(tmp_path / "model")
+
+
+@NEEDS_GPU
+@pytest.mark.parametrize("method", method_names())
+def test_a_gpu_predicts_what_a_cpu_does(method, data, tmp_path):
+    save_model(tmp_path / "model", fit(tiny(method), data)[0], CARD)
+    gpu, cpu = (DepthEstimator(tmp_path / "model", name)(picture()) for name in ("cuda", "cpu"))
+    np.testing.assert_allclose(gpu, cpu, rtol=2e-3)
 
 
 def test_a_model_of_format_1_still_predicts_the_same():

@@ -6,7 +6,7 @@ import torch
 
 from pipeline.errors import PipelineError
 from pipeline.training.checkpoints import Checkpoint
-from tests.support.fitting import fit, tiny
+from tests.support.fitting import NEEDS_GPU, fit, tiny
 from tests.support.frames import frame_of, training_data
 
 
@@ -46,6 +46,21 @@ def test_a_resumed_run_has_the_weights_and_curves_of_an_unbroken_one(data, every
         resumed, points = fit(settings, data, checkpoint=every_step())
         torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
         assert losses(points) == losses(curves)
+
+
+@NEEDS_GPU
+@pytest.mark.parametrize("optimiser", ["sgd", "adamw"])
+@pytest.mark.parametrize("devices", [("cuda", "cuda"), ("cpu", "cuda"), ("cuda", "cpu")], ids=str)
+def test_a_run_goes_on_with_a_gpu_or_without_it(data, every_step, optimiser, devices):
+    steady = {"dropout": 0, "learning_rate": 1e-4, "data_term": "l1", "gradient_weight": 0}
+    settings = tiny("ptsn", width=4, epochs=4, optimiser=optimiser, **steady)
+    with pytest.raises(ZeroDivisionError):
+        fit(settings, data, devices[0], every_step(), prepare=at_step(3, lambda _: 1 / 0))
+    resumed, unbroken = (
+        [values.get("loss") or values["rmse"] for _, _, values in points]
+        for _, points in (fit(settings, data, devices[1], every_step()), fit(settings, data))
+    )
+    assert resumed == pytest.approx(unbroken, rel=0.02)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -101,6 +102,29 @@ def test_the_host_never_waits_for_the_gpu(data, compiling):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss.isfinite()
+
+
+@NEEDS_GPU
+@pytest.mark.parametrize("model", [("ptsn", {"width": 8}), ("dino", {"zoom": 2})], ids=str)
+@pytest.mark.parametrize("accumulate", [1, 2])
+def test_replayed_steps_are_ordinary_steps(data, model, accumulate, monkeypatch):
+    """With dropout, a changing rate, validations between, and batches of both 4 and 3."""
+    method, more = model
+    settings = tiny(method, batch_size=4, epochs=6, accumulate=accumulate, **more)
+    settings = replace(settings, optimiser="sgd", learning_rate=1e-5)
+    data, passes = replace(data, samples=data.samples[:14]), []
+
+    def losses():
+        def count(model):
+            model.register_forward_hook(lambda m, *_: passes.append(m.training))
+
+        points = fit(settings, data, "cuda", prepare=count)[1]
+        return [values.get("loss") or values["rmse"] for _, _, values in points]
+
+    replayed = losses()
+    assert sum(passes) == 6 * accumulate  # of 24 steps
+    monkeypatch.setattr("pipeline.training.step.Replayed", lambda work, _: work)
+    assert replayed == pytest.approx(losses(), rel=2e-3)
 
 
 def test_without_a_compiler_training_says_so_and_goes_on(tmp_path):
