@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSIONED := python$(shell cat .python-version)
+PYTHON ?= $(VERSIONED)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: repro rescore test test-slow bench lint ui setup
@@ -42,8 +43,9 @@ ifneq ($(MOVED),)
 .PHONY: .venv/.installed
 endif
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/.installed: pyproject.toml constraints.txt .python-version
 	$(if $(MOVED),rm -r .venv)
-	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	test -x .venv/bin/pip -a -x .venv/bin/$(VERSIONED) || \
+		{ $(PYTHON) --version && rm -rf .venv && $(PYTHON) -m venv .venv; }
 	.venv/bin/pip install --constraint constraints.txt --editable '.[dev]'
 	echo "$$(pwd -P)/.venv" > $@

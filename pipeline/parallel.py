@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,20 +12,16 @@ from concurrent.futures import (
     ProcessPoolExecutor,
     ThreadPoolExecutor,
 )
-from typing import TypeVar
 
 from pipeline.errors import PipelineError
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
     """A scheduler may allow fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def in_processes(
+def in_processes[Job, Result](
     work: Callable[[Job], Result], jobs: Iterable[Job], workers: int
 ) -> Iterator[Result]:
     if workers == 1:
@@ -35,13 +30,13 @@ def in_processes(
     return _ordered(pool, work, jobs, ahead=4 * workers)
 
 
-def in_threads(
+def in_threads[Job, Result](
     work: Callable[[Job], Result], jobs: Iterable[Job], workers: int
 ) -> Iterator[Result]:
     return _ordered(ThreadPoolExecutor(workers), work, jobs, ahead=4 * workers)
 
 
-def _ordered(
+def _ordered[Job, Result](
     pool: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int
 ) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()

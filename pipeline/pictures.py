@@ -21,7 +21,7 @@ Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit would refuse a phone's 200 m
 def reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (PipelineError, MemoryError):
+    except PipelineError, MemoryError:
         raise
     except Exception as error:  # decoders meet damage with errors of every kind
         cause = str(error).replace(str(path), path.resolve().name)

@@ -4,14 +4,11 @@ import dataclasses
 import difflib
 import math
 import re
-import types
 import typing
 from collections.abc import Callable, Collection, Mapping
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pipeline.errors import PipelineError
-
-T = TypeVar("T")
 
 
 class Rule(NamedTuple):
@@ -31,7 +28,7 @@ DEVICE = Rule(
 _TYPE_WORDING = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
-def parse(settings: type[T], values: object, where: str) -> T:
+def parse[T](settings: type[T], values: object, where: str) -> T:
     """Build `settings` from plain values. Errors name the key, as `where.key`."""
     hints = typing.get_type_hints(settings, include_extras=True)
     fields = {field.name: field for field in dataclasses.fields(settings)}  # type: ignore[arg-type]
@@ -75,7 +72,7 @@ def _convert(hint: Any, value: Any, where: str) -> Any:
         converted = _convert(arguments[0], value, where)
         require(arguments[1].holds(converted), arguments[1].wording)
         return converted
-    if origin in (typing.Union, types.UnionType):  # only `X | None`
+    if origin is typing.Union:  # only `X | None`
         return None if value is None else _convert(arguments[0], value, where)
     if origin is Literal:
         require(

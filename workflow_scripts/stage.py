@@ -8,7 +8,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock
 
@@ -18,8 +18,6 @@ from pipeline.parallel import usable_cores
 from pipeline.settings import parse
 from workflow_scripts.inputs import Inputs
 from workflow_scripts.params import MachineSettings, check_all_settings, load_yaml, look_up
-
-T = TypeVar("T")
 
 # The project's own folder. A queued DVC experiment runs in a copy, but shares what is here.
 HOME = Path(os.path.relpath(os.environ.get("DVC_ROOT", ".")))
@@ -64,10 +62,10 @@ class Stage:
             raise LookupError(f"dvc.yaml does not list profile.{key} among this stage's params")
         return look_up(self._params, f"profile.{key}")
 
-    def settings(self, key: str, kind: type[T]) -> T:
+    def settings[T](self, key: str, kind: type[T]) -> T:
         return parse(kind, self.values(key), f"profile.{key}")
 
-    def untracked(self, key: str, kind: type[T]) -> T:
+    def untracked[T](self, key: str, kind: type[T]) -> T:
         """Settings that cannot change this stage's outputs."""
         return parse(kind, look_up(self._params, key) or {}, key)
 

@@ -80,7 +80,7 @@ def _aligned(*blocks: dict[str, list[str]]) -> str:
     first, *widths = (max(map(len, cells)) for cells in zip(*lines, strict=True))
     return "\n\n".join(
         "\n".join(
-            "  ".join([title.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+            "  ".join([title.ljust(first), *map(str.rjust, cells, widths, strict=True)]).rstrip()
             for title, cells in block.items()
         )
         for block in blocks

@@ -57,13 +57,13 @@ class TrainingData:
         targets = self.pyramid.read("target", spread)
         return float(targets.sum() / max(1, np.count_nonzero(targets)) / 1000)
 
-    def unchanged(self) -> "TrainingData":
+    def unchanged(self) -> TrainingData:
         """As many samples of each frame, but all as the frame is."""
         return replace(self, samples=self.samples.assign(**NO_CHANGE))
 
     def batches(
         self, order: Iterable[np.ndarray], levels: Sequence[str], device: torch.device
-    ) -> Generator[tuple[list[Tensor], Tensor], None, None]:
+    ) -> Generator[tuple[list[Tensor], Tensor]]:
         """For each array of sample numbers: the augmented levels, and targets in metres."""
 
         def prepare(batch: list[Tensor]) -> list[Tensor]:

@@ -57,7 +57,7 @@ class Store:
             column.read_into(into, row)
         return out
 
-    def _shard(self, number: int) -> dict[str, "_Column"]:
+    def _shard(self, number: int) -> dict[str, _Column]:
         key = (os.getpid(), number)  # a forked process must not use its parent's handles
         if key not in self._open:
             path = shard_path(self.folder, number)

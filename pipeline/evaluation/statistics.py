@@ -30,7 +30,7 @@ class Interval(NamedTuple):
     def excludes_zero(self) -> bool:
         return self.low is not None and self.high is not None and self.low * self.high > 0
 
-    def times(self, factor: float) -> "Interval":
+    def times(self, factor: float) -> Interval:
         return Interval(self.value * factor, *(end and end * factor for end in self[1:]))
 
 
@@ -79,7 +79,7 @@ class Variant:
     def intervals(self, split: str, measure: str) -> dict[str, Interval]:
         return intervals(measure, self._sums(split, measure))
 
-    def less(self, other: "Variant", split: str, measure: str) -> dict[str, Interval]:
+    def less(self, other: Variant, split: str, measure: str) -> dict[str, Interval]:
         if len({run.basis(split) for run in self.runs + other.runs}) > 1:
             raise ValueError(f"{self.label} and {other.label} were scored on different data")
         return intervals(measure, self._sums(split, measure), other._sums(split, measure))

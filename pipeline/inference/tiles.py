@@ -22,7 +22,7 @@ class Tiling:
     cover: tuple[int, int]  # of the photo once it is scaled; less than a tile's is padded
 
     @classmethod
-    def of(cls, photo: tuple[int, int], tile: tuple[int, int], scale: float) -> "Tiling":
+    def of(cls, photo: tuple[int, int], tile: tuple[int, int], scale: float) -> Tiling:
         """As near to `scale` as it can be, from fitting within one tile to filling it."""
         if max(photo) > MOST_ELONGATED * min(photo):
             raise PipelineError(
@@ -58,7 +58,7 @@ class Tiling:
 
     @property
     def _canvas(self) -> tuple[int, ...]:
-        return tuple(map(max, self.cover, self.tile))
+        return tuple(map(max, self.cover, self.tile, strict=True))
 
     @property
     def _picture(self) -> tuple[slice, ...]:
@@ -67,7 +67,7 @@ class Tiling:
         return tuple(slice((whole - side) // 2, (whole + side) // 2) for whole, side in sides)
 
     def _areas(self) -> list[tuple[slice, slice]]:
-        columns, rows = map(_spans, self._canvas, self.tile)
+        columns, rows = map(_spans, self._canvas, self.tile, strict=True)
         return [(row, column) for row in rows for column in columns]
 
 

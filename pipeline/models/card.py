@@ -31,14 +31,14 @@ class Card:
     ancestors: list[Looks] = field(default_factory=list)  # what each of them trained on
     data: str  # the training data's fingerprint
 
-    def descending_from(self, parent: "Card") -> "Card":
+    def descending_from(self, parent: Card) -> Card:
         own = {scene: parent.looks.get(scene, []) for scene in parent.scenes}
         return replace(self, ancestors=[own, *parent.ancestors])
 
     def has_seen(self, rgb: np.ndarray) -> bool:
         return any(lookalikes([look_of(rgb)], _all(self.looks, *self.ancestors)))
 
-    def refuse_seen(self, frames: "pd.DataFrame") -> None:
+    def refuse_seen(self, frames: pd.DataFrame) -> None:
         """`frames` are to be scored. An ancestor's scene names count only in its own data set."""
         names = set(frames.scene)
         shared = names.intersection(self.scenes)

@@ -57,7 +57,7 @@ class Method(nn.Module, ABC):
         """Take pretrained weights. Only called where the settings name some."""
         raise NotImplementedError
 
-    def continue_from(self, parent: "Method") -> None:
+    def continue_from(self, parent: Method) -> None:
         """The same, where those are a whole trained model."""
         raise NotImplementedError
 

@@ -48,5 +48,5 @@ def parse_model(values: object, where: str) -> ModelSettings:
     return parse(module.Settings, values, where)
 
 
-def build_model(settings: ModelSettings) -> "Method":
+def build_model(settings: ModelSettings) -> Method:
     return importlib.import_module(f"pipeline.models.{settings.method}.model").Model(settings)

@@ -120,5 +120,5 @@ def _git_state() -> dict[str, Any] | None:
     try:
         changes = git("status", "--porcelain", "--", "pipeline", "workflow_scripts", "dvc.yaml")
         return {"commit": git("rev-parse", "HEAD"), "code_edited": bool(changes)}
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None

@@ -54,7 +54,7 @@ def _washington(path: Path) -> Row | None:
     try:
         corner = path.with_name(f"{stem}_loc.txt").read_text() if crop else "1,1"  # counted from 1
         cx, cy = (c - int(n) for c, n in zip(_WASHINGTON_CENTRE, corner.split(","), strict=True))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return row
     return row | {"fx": _WASHINGTON_FOCAL, "fy": _WASHINGTON_FOCAL, "cx": cx, "cy": cy}
 

@@ -44,7 +44,7 @@ def _recorded(path: Path) -> bytes:
     try:
         data = path.read_bytes()
         return zlib.decompress(data, wbits=31, bufsize=1 << 20) if path.suffix == ".gz" else data
-    except (FileNotFoundError, zlib.error):
+    except FileNotFoundError, zlib.error:
         # It was whole when fetched, so leaving it out would change the data set.
         if path.suffix != ".gz":
             raise PipelineError(f"{path} has gone since it was listed; {LIST_AGAIN}") from None

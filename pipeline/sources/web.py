@@ -96,7 +96,7 @@ class Web:
     def candidates(self, url: str) -> Sequence[str]:
         return [url, *(within(base, file_name(url)) for base in self.settings.mirrors)]
 
-    def open(self, url: str) -> "Remote":
+    def open(self, url: str) -> Remote:
         """The file at `url`, or at the first mirror that has it."""
         faults = []
         for candidate in self.candidates(url):

@@ -24,11 +24,11 @@ SCORING_TAG = "ptsn.scoring."  # then a scoring's id; holds its settings and fig
 
 @dataclass(frozen=True)
 class Publisher:
-    client: "MlflowClient"
+    client: MlflowClient
     journal: Journal
     is_default_store: bool
 
-    def publish(self, runs: list["Run"], present: set[str]) -> None:
+    def publish(self, runs: list[Run], present: set[str]) -> None:
         """One run for each set of weights. `present` names the records now in the workspace."""
         by_id = {run.data.tags["ptsn.id"]: run for run in sorted(runs, key=_attempt)}
         by_weights = {
@@ -58,7 +58,7 @@ class Publisher:
                 if outshone or SCORING_TAG + scoring["id"] not in tags:
                     by_weights[scoring["weights"]] = self._add_scoring(run, scoring)
 
-    def _create(self, record: Record) -> "Run":
+    def _create(self, record: Record) -> Run:
         tags = {"ptsn.id": record["id"], "profile": record["profile"], "model": record["model"]}
         tags |= {"data.fingerprint": record["data"]["fingerprint"]}
         if git := record["git"]:
@@ -79,7 +79,7 @@ class Publisher:
         location = (self.journal.home / ARTIFACTS / profile).as_uri()
         return self.client.create_experiment(name, location if self.is_default_store else None)
 
-    def _update(self, run: "Run", record: Record) -> "Run":
+    def _update(self, run: Run, record: Record) -> Run:
         from mlflow.entities import Metric, Param, RunTag
 
         run_id, status, points = run.info.run_id, _status(record), record["points"]
@@ -121,7 +121,7 @@ class Publisher:
         places = (path for path in (current, *earlier) if path.exists())
         return next((path for path in places if sha256_of(path) == record["weights"]), None)
 
-    def _add_scoring(self, run: "Run", scoring: Record) -> "Run":
+    def _add_scoring(self, run: Run, scoring: Record) -> Run:
         """Each scoring is the next step of the same metrics, so the earlier ones stay."""
         from mlflow.entities import Metric, RunTag
 
@@ -159,11 +159,11 @@ def _curve_key(curve: str, name: str) -> str:
     return f"train/{name}" if curve == "train" else f"train/{curve}_{name}"
 
 
-def _attempt(run: "Run") -> int:
+def _attempt(run: Run) -> int:
     return int(run.data.tags.get("ptsn.attempt", run.info.start_time))
 
 
-def _is_active(run: "Run") -> bool:
+def _is_active(run: Run) -> bool:
     return run.info.lifecycle_stage == "active"
 
 

@@ -38,7 +38,7 @@ def tracking_uri(home: Path) -> str:
 
 
 @contextmanager
-def open_tracker(journal: Journal) -> Iterator["Tracker"]:
+def open_tracker(journal: Journal) -> Iterator[Tracker]:
     """One process at a time: MLflow cannot create its tables from two."""
     for name, value in ENVIRONMENT.items():  # read when MLflow is imported
         os.environ.setdefault(name, value)
@@ -70,7 +70,7 @@ def _unusable(home: Path, error: BaseException) -> str:
 
 
 @contextmanager
-def current_tracker(home: Path) -> Iterator["Tracker"]:
+def current_tracker(home: Path) -> Iterator[Tracker]:
     """With every record of that project published."""
     journal = Journal(home, home)
     with open_tracker(journal) as tracker:
@@ -88,7 +88,7 @@ class Tracker:
         if self.is_default_store:
             self._follow_move()
 
-    def runs(self, deleted_too: bool = False) -> list["Run"]:
+    def runs(self, deleted_too: bool = False) -> list[Run]:
         """This project's runs, oldest first."""
         from mlflow.entities import ViewType
 
@@ -104,7 +104,7 @@ class Tracker:
                 break
         return sorted(runs, key=lambda run: run.info.start_time)
 
-    def find(self, start: str) -> "Run":
+    def find(self, start: str) -> Run:
         """The run whose id starts so."""
         found = [run for run in self.runs() if run.info.run_id.startswith(start)]
         if len(found) != 1:
@@ -113,13 +113,13 @@ class Tracker:
             )
         return found[0]
 
-    def download_weights(self, run: "Run", folder: Path) -> Path:
+    def download_weights(self, run: Run, folder: Path) -> Path:
         files = self.client.list_artifacts(run.info.run_id, "model")
         if not files:
             raise PipelineError(f"the run {run.info.run_id} holds no weights")
         return Path(self.client.download_artifacts(run.info.run_id, files[0].path, str(folder)))
 
-    def log_pyfunc(self, run: "Run", weights: Path, loader: str, requirements: list[str]) -> str:
+    def log_pyfunc(self, run: Run, weights: Path, loader: str, requirements: list[str]) -> str:
         """With a copy of this library, and no pickle. Returns what `load_model` takes."""
         import mlflow
 
@@ -142,7 +142,7 @@ class Tracker:
         publisher = Publisher(self.client, self.journal, self.is_default_store)
         publisher.publish(self.runs(deleted_too=True), present)
 
-    def records(self, run: "Run", scoring_id: str) -> tuple[Record, Record]:
+    def records(self, run: Run, scoring_id: str) -> tuple[Record, Record]:
         """Its training and that scoring. On a shared server, they may be somebody else's."""
         kept = {"training": run.data.tags["ptsn.id"], "scores": scoring_id}
         paths = [self.journal.path(kind, name) for kind, name in kept.items()]

@@ -52,6 +52,6 @@ class Checkpoint:
             return {}
         try:
             return torch.load(io.BytesIO(self.path.read_bytes()), "cpu", weights_only=True)
-        except (RuntimeError, EOFError, ValueError, UnpicklingError):
+        except RuntimeError, EOFError, ValueError, UnpicklingError:
             notice(f"{self.path} is damaged, so training starts afresh")
             return {}

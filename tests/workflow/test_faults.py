@@ -133,7 +133,7 @@ def test_a_second_run_at_once_is_refused_and_spoils_nothing(project, finished):
 def test_make_serves_a_copy_without_git_and_renews_a_moved_environment(project, tmp_path):
     shutil.rmtree(project / ".git")
     assert "is not a git repository" in project.error_of("snakemake", "-c1")
-    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+    for name in ("Makefile", "pyproject.toml", "constraints.txt", ".python-version"):
         shutil.copy(ROOT / name, project / name)
     (project / ".venv").mkdir()
     (project / ".venv/.installed").write_text(f"{(project / '.venv').resolve()}\n")

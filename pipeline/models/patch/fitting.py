@@ -86,7 +86,7 @@ class Fitting:
             return lambda examples: learner(below(examples.colours).detach())
 
         learners = [learner_of(branch).to(self.device) for branch in branches]
-        losses = list(map(loss_of, branches, learners))
+        losses = list(map(loss_of, branches, learners, strict=True))
         steps = self._descend(f"layer {layer + 1}", branches, learners, losses, self.early_steps)
         finite_mean([loss for _, loss in steps])
 

@@ -36,8 +36,9 @@ Random = np.random.Generator
 def furnish(random: Random) -> Room:
     width = 2.6 * 2.8 ** random.random()  # small rooms are the more common
     size = np.array([width, random.uniform(2.4, 2.9), width * random.uniform(0.9, 1.15)])
-    wall_finish = random.choice([Finish.STRIPES, Finish.BRICKS])
-    paint, floor_finish = _colour(random, 0.75, 0.1), random.choice([Finish.PLANKS, Finish.TILES])
+    wall_finish = Finish(random.choice([Finish.STRIPES, Finish.BRICKS]).item())
+    paint = _colour(random, 0.75, 0.1)
+    floor_finish = Finish(random.choice([Finish.PLANKS, Finish.TILES]).item())
     x, z = (0, size[0]), (0, size[2])
     placed = [
         _place((x, (-0.1, 0), z, floor_finish, _wood(random)), 0, size),
