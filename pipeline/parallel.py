@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +16,9 @@ from concurrent.futures import (
 
 from pipeline.errors import PipelineError
 
+# A forked worker imports nothing again, which saves a stage a second or two.
+_STARTING = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+
 
 def usable_cores() -> int:
     """A scheduler may allow fewer than the machine has."""
@@ -26,7 +30,7 @@ def in_processes[Job, Result](
 ) -> Iterator[Result]:
     if workers == 1:
         return map(work, jobs)
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+    pool = ProcessPoolExecutor(workers, _STARTING, initializer=_start_worker)
     return _ordered(pool, work, jobs, ahead=4 * workers)
 
 
