@@ -109,6 +109,7 @@ def photos(project, tmp_path):
     return tmp_path / "photos"
 
 
+@pytest.mark.slow
 def test_a_manifests_images_are_inputs_and_profiles_keep_their_results(project, photos):
     assert project.repro() >= DATA_STAGES
     assert project.is_up_to_date()
